@@ -1,0 +1,56 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import { dirname, join, relative, sep } from 'node:path';
+import tseslint from 'typescript-eslint';
+
+// Top to bottom. A folder imports only from itself and from rows below its own.
+const layers = [
+  ['cli'],
+  ['server', 'demo'],
+  ['scheduler'],
+  ['maintenance'],
+  ['policy', 'catalogs', 'engines', 'delegates'],
+  ['formats'],
+  ['table', 'codecs'],
+  ['storage'],
+  ['base'],
+];
+const source = join(import.meta.dirname, 'src');
+const row = (folder) => layers.findIndex((folders) => folders.includes(folder));
+
+function layerViolation(fromFile, toFile) {
+  const [from, fromFormat] = relative(source, fromFile).split(sep);
+  const [to, toFormat] = relative(source, toFile).split(sep);
+  if (from === 'formats' && to === 'formats' && fromFormat !== toFormat) return 'A format knows no other format.';
+  if (from === 'maintenance' && to === 'formats') return 'maintenance/ never asks which format it has.';
+  if (from !== to && (row(from) < 0 || row(to) <= row(from))) return `${from}/ may not import from ${to}/.`;
+}
+
+const layerRule = {
+  create(context) {
+    const check = ({ source: specifier }) => {
+      if (typeof specifier?.value !== 'string' || !specifier.value.startsWith('.')) return;
+      const message = layerViolation(context.filename, join(dirname(context.filename), specifier.value));
+      if (message) context.report({ node: specifier, message });
+    };
+    return { 'ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration': check };
+  },
+};
+
+export default defineConfig(
+  { ignores: ['dist', 'dredge-demo'] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }] } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    plugins: { dredge: { rules: { layers: layerRule } } },
+    rules: {
+      'dredge/layers': 'error',
+      '@typescript-eslint/no-non-null-assertion': 'error',
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+);

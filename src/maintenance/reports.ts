@@ -1,0 +1,121 @@
+/** What maintenance plans and did, as plain data. These shapes are the `--json` output: only ever add to them. */
+
+export interface FileTotals {
+  readonly files: number;
+  readonly bytes: number;
+}
+
+export interface Skip extends FileTotals {
+  readonly reason: string;
+}
+
+export interface PlannedGroup extends FileTotals {
+  readonly partition: string;
+  readonly strategy: 'bin-pack' | 'sort' | 'zorder';
+  readonly reason: string;
+}
+
+export interface CompactionPreview {
+  readonly before: FileTotals;
+  readonly groups: readonly PlannedGroup[];
+  readonly skips: readonly Skip[];
+}
+
+export interface GroupResult {
+  readonly partition: string;
+  /** `yielded`: a writer got there first, and nothing is wrong. `refused`: its files cannot be rewritten exactly. */
+  readonly status: 'committed' | 'yielded' | 'refused' | 'failed';
+  readonly reason?: string;
+  readonly version?: string;
+  readonly inputs: FileTotals;
+  readonly outputs?: FileTotals;
+  readonly rows?: number;
+}
+
+export interface CompactionReport extends CompactionPreview {
+  readonly dryRun: boolean;
+  /** `before` with the committed groups applied, whatever writers did meanwhile. */
+  readonly after: FileTotals;
+  readonly results: readonly GroupResult[];
+  /** The versions that were committed. */
+  readonly commits: readonly string[];
+}
+
+export interface ExpiryReport {
+  readonly dryRun: boolean;
+  readonly expiredVersions: readonly string[];
+  readonly expiredRefs: readonly string[];
+  /** An ISO time: how far back time travel still reaches. */
+  readonly oldestKeptAt: string | undefined;
+  readonly pins: readonly string[];
+  readonly upkeep: readonly string[];
+  readonly deleted: FileTotals;
+  readonly paths: readonly string[];
+  readonly skips: readonly Skip[];
+  /** Set when writers won every attempt, so that nothing was expired. */
+  readonly yielded?: string;
+}
+
+export interface OrphansReport {
+  readonly dryRun: boolean;
+  /** The trash run that holds the files, if any were moved. */
+  readonly run: string | undefined;
+  readonly trashed: FileTotals;
+  readonly paths: readonly string[];
+  readonly skips: readonly Skip[];
+  /** Trash that had outlived its time, and is gone for good. */
+  readonly purged: FileTotals;
+  /** Trashed files that the table turned out to need, now back in place. */
+  readonly restored: readonly string[];
+}
+
+export interface TrashRun extends FileTotals {
+  readonly run: string;
+  readonly trashedAt: string;
+  /** Where the files came from. */
+  readonly paths: readonly string[];
+}
+
+export interface TrashReport {
+  readonly dryRun: boolean;
+  readonly restored: readonly string[];
+  readonly purged: FileTotals;
+  readonly skips: readonly Skip[];
+}
+
+export interface HealthReport {
+  readonly table: string;
+  readonly format: string;
+  readonly location: string;
+  readonly version: string | undefined;
+  readonly data: FileTotals & { readonly rows: number | undefined; readonly partitions: number };
+  readonly targetBytes: number;
+  readonly averageFileBytes: number;
+  readonly smallFiles: FileTotals;
+  /** Each bucket holds the files below `belowBytes` that no earlier bucket does. The last has no limit. */
+  readonly sizes: readonly (FileTotals & { readonly belowBytes: number | undefined })[];
+  readonly deletes: { readonly files: number; readonly rows: number };
+  readonly snapshots: { readonly count: number; readonly oldestAt: string | undefined };
+  readonly planningFiles: number;
+  readonly clustering: { readonly by: string | undefined; readonly clustered: FileTotals };
+  readonly skips: readonly Skip[];
+  /** Actions that would be refused, and why. */
+  readonly refusals: readonly { readonly action: string; readonly reason: string }[];
+  /** What would help, in words. */
+  readonly advice: readonly string[];
+}
+
+/** A section's report, or why there is none. */
+export type SectionResult<Report> =
+  | { readonly status: 'ok'; readonly report: Report }
+  | { readonly status: 'refused' | 'failed'; readonly reason: string };
+
+/** One pass of a policy over a table, planned or done. Sections that the policy does not declare are left out. */
+export interface TableReport {
+  readonly table: string;
+  /** Set when the table could not be loaded or its policy resolved. */
+  readonly error?: string;
+  readonly compaction?: SectionResult<CompactionReport>;
+  readonly expiry?: SectionResult<ExpiryReport>;
+  readonly orphans?: SectionResult<OrphansReport>;
+}

@@ -1,0 +1,41 @@
+import { posix } from 'node:path';
+
+export type ParsedLocation =
+  | { readonly kind: 'local'; readonly path: string }
+  | { readonly kind: 'remote'; readonly scheme: string; readonly authority: string; readonly key: string };
+
+const SCHEME_ALIASES: Readonly<Record<string, string>> = { s3a: 's3', s3n: 's3' };
+
+/** Splits a location without decoding it: engines write keys into these strings literally. */
+export function parseLocation(location: string): ParsedLocation {
+  const file = /^file:(?:\/\/(?:localhost(?=\/))?)?(.*)$/is.exec(location);
+  if (file) return { kind: 'local', path: file[1] ?? '' };
+  const [, scheme, authority = '', key = ''] = /^([a-z][a-z0-9+.-]+):\/\/([^/]*)\/?(.*)$/is.exec(location) ?? [];
+  if (scheme === undefined) return { kind: 'local', path: location };
+  const lowerCase = scheme.toLowerCase();
+  return { kind: 'remote', scheme: SCHEME_ALIASES[lowerCase] ?? lowerCase, authority, key };
+}
+
+/**
+ * One spelling for all the known spellings of a location. For comparing only: on an object store `a//b` and `a/b` are
+ * two keys, yet engines built on Hadoop write one and record the other.
+ */
+export function canonicalLocation(location: string): string {
+  const parsed = parseLocation(location);
+  if (parsed.kind === 'local') return posix.normalize(parsed.path).replace(/(?<=.)\/$/, '');
+  return `${parsed.scheme}://${`${parsed.authority}/${parsed.key}`.replace(/\/{2,}/g, '/').replace(/\/$/, '')}`;
+}
+
+export const joinLocation = (folder: string, ...names: string[]): string =>
+  [folder.replace(/\/+$/, ''), ...names].join('/');
+
+export const baseName = (location: string): string => location.slice(location.lastIndexOf('/') + 1);
+
+export const parentLocation = (location: string): string => location.slice(0, location.lastIndexOf('/'));
+
+/** The path of `location` below `folder`, or undefined if it is not below it. */
+export function relativeLocation(folder: string, location: string): string | undefined {
+  const prefix = `${canonicalLocation(folder)}/`;
+  const canonical = canonicalLocation(location);
+  return canonical.startsWith(prefix) ? canonical.slice(prefix.length) : undefined;
+}

@@ -1,0 +1,59 @@
+export interface StoredObject {
+  /** Spelled as the location that was asked for, with the rest of the key appended literally. */
+  readonly location: string;
+  readonly sizeBytes: number;
+  /** By the store's clock. Undefined when the store does not say. */
+  readonly modifiedAt: number | undefined;
+}
+
+export interface FolderListing {
+  readonly objects: readonly StoredObject[];
+  /** Full locations, with no trailing slash. */
+  readonly folders: readonly string[];
+}
+
+export interface ByteRange {
+  readonly offset: number;
+  readonly length: number;
+}
+
+export interface DeleteFailure {
+  readonly location: string;
+  readonly reason: string;
+}
+
+/**
+ * Object stores, addressed by whole locations: an absolute path, a `file:` URI or an `s3://`, `s3a://` or `s3n://` URL.
+ * Locations are literal, never URL-decoded. Transient errors are retried inside; any other failure throws, and is
+ * never reported as "empty" or "not found".
+ */
+export interface Storage {
+  /** Throws `NotFoundError` for a missing object, and fails on a range that the object does not hold in full. */
+  read(location: string, range?: ByteRange): Promise<Buffer>;
+  stat(location: string): Promise<StoredObject | undefined>;
+  /** Every object at any depth under a folder, in no promised order. Symbolic links inside it are left out. */
+  list(folder: string): AsyncIterable<StoredObject>;
+  /** One level of a folder, in no promised order. A missing folder is empty. */
+  listFolder(folder: string): Promise<FolderListing>;
+  /** Creates or replaces. Readers see the whole object or none of it, and it is durable on return. */
+  write(location: string, bytes: Uint8Array): Promise<void>;
+  /**
+   * As `write`, but exactly one of any racing callers gets `created`. A lost reply can turn our own write into
+   * `exists`, so callers compare what is there. When it throws, the object may still appear.
+   */
+  createIfAbsent(location: string, bytes: Uint8Array): Promise<'created' | 'exists'>;
+  /** Whether the store behind `folder` honours `createIfAbsent`. May write and remove a probe there, once per store. */
+  honoursCreateIfAbsent(folder: string): Promise<boolean>;
+  /** Where the object can be read in place, if it is on a local disk. */
+  localPath(location: string): string | undefined;
+  /** `sizeBytes` is only a hint, for splitting the read. */
+  download(location: string, localPath: string, sizeBytes?: number): Promise<void>;
+  /** Stores a local file under a fresh name, durably. The local file may be gone afterwards. */
+  upload(localPath: string, location: string): Promise<void>;
+  /** Within one store. Never replaces an object. The source goes only once the copy is whole. */
+  move(from: string, to: string): Promise<'moved' | 'exists'>;
+  /** Tries every location and returns those that failed. A missing object is no failure. */
+  delete(locations: readonly string[]): Promise<DeleteFailure[]>;
+  /** The time by the clock that stamps objects under `folder`. Writes nothing. */
+  now(folder: string): Promise<number>;
+}

@@ -1,0 +1,29 @@
+import type { Table } from './table.js';
+
+/** How a table's other writers commit on an object store, where no catalog swaps its pointer. */
+export const WRITERS = ['conditional-put', 'dynamodb', 'dredge-only'] as const;
+export type Writers = (typeof WRITERS)[number];
+
+export interface CatalogConfig {
+  readonly type: 'rest' | 'sql' | 'path';
+  readonly writers?: Writers;
+  /** Under Iceberg's own names: `uri`, `warehouse`, `credential`, `s3.endpoint`, … Local paths are absolute. */
+  readonly properties: Readonly<Record<string, string>>;
+}
+
+/** Finds tables. Names are whole: `catalog.namespace.name`. */
+export interface Catalog {
+  listTables(): AsyncIterable<string>;
+  /** Throws `NotFoundError` if there is no such table. */
+  loadTable(name: string): Promise<Table>;
+  close(): Promise<void>;
+}
+
+/** Every table that Dredge can address: those of the configured catalogs, and any path or URL. */
+export interface Lake {
+  readonly catalogNames: readonly string[];
+  listTables(catalogName: string): AsyncIterable<string>;
+  /** Takes `catalog.namespace.name`, a path or a URL. A local path becomes absolute in `Table.name`. */
+  loadTable(address: string): Promise<Table>;
+  close(): Promise<void>;
+}

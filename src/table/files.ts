@@ -1,0 +1,53 @@
+import type { Scalar } from './schema.js';
+
+/** What is known of one column in one file. Anything left out is unknown, never zero. */
+export interface ColumnStats {
+  /** Rows where it, or a struct around it, is null. */
+  readonly nullCount?: number;
+  readonly nanCount?: number;
+  /** True bounds of the values that are neither null nor NaN, in the column's current type. They may be loose. */
+  readonly lower?: Scalar;
+  readonly upper?: Scalar;
+}
+
+/** By field id, for scalar columns. */
+export type FileStats = ReadonlyMap<number, ColumnStats>;
+
+export interface Partition {
+  /** Equal exactly when two files may be merged. */
+  readonly key: string;
+  /** For people: `day=2024-05-01/region=eu`, or empty. */
+  readonly label: string;
+}
+
+/**
+ * A live data file. Plain data that survives a trip through a stored record: objects, arrays, maps, scalars and bytes.
+ */
+export interface DataFile {
+  readonly location: string;
+  readonly sizeBytes: number;
+  /** Stored rows, deleted ones included, if the table records that. */
+  readonly rowCount: number | undefined;
+  /** Stored rows that are known to be deleted. */
+  readonly deletedRowCount: number;
+  readonly partition: Partition;
+  /** When the table took it in, if that is still known. */
+  readonly addedAt: number | undefined;
+  /** Why it cannot be rewritten, if so. One wording per cause, since skips are counted by it. */
+  readonly obstacle?: string;
+  /** The format's own details, for the format alone to read. */
+  readonly native: unknown;
+}
+
+/** A new file, as measured by reading it back. */
+export interface WrittenFile {
+  readonly location: string;
+  readonly sizeBytes: number;
+  readonly rowCount: number;
+  /** Exact and complete for every scalar column. The format shortens or drops them as its settings say. */
+  readonly stats: FileStats;
+  /** From the footer, for every leaf that has a field id, those in lists and maps too. */
+  readonly leaves: ReadonlyMap<number, { readonly sizeBytes: number; readonly valueCount: number }>;
+  /** Where each row group starts, ascending. */
+  readonly splitOffsets: readonly number[];
+}
