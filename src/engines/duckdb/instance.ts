@@ -1,0 +1,69 @@
+import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { mkdir, rm } from 'node:fs/promises';
+import { availableParallelism, tmpdir, totalmem } from 'node:os';
+import { join } from 'node:path';
+
+export interface DuckDbLimits {
+  /** By default, half of what the machine or its cgroup allows. */
+  readonly memoryBytes?: number;
+  /** By default, every core. */
+  readonly threads?: number;
+  /** Where to spill. By default, the system's temporary folder. */
+  readonly scratchFolder?: string;
+}
+
+/** An in-memory DuckDB that loads on first use. */
+export interface Database {
+  readonly memoryBytes: number;
+  readonly threads: number;
+  /** The caller closes the connection. */
+  connect(): Promise<DuckDBConnection>;
+  /** Removes whatever was spilled. A later `connect` starts afresh. */
+  close(): Promise<void>;
+}
+
+interface Started {
+  readonly instance: DuckDBInstance;
+  readonly spillFolder: string;
+}
+
+const usableMemory = (): number => Math.min(totalmem(), process.constrainedMemory() || Infinity);
+
+async function start(memoryBytes: number, threads: number, scratchFolder: string): Promise<Started> {
+  const { DuckDBInstance } = await import('@duckdb/node-api');
+  await mkdir(scratchFolder, { recursive: true });
+  // DuckDB creates the folder when it first spills, so an idle process that is killed leaves nothing.
+  const spillFolder = join(scratchFolder, `dredge-spill-${crypto.randomUUID()}`);
+  const instance = await DuckDBInstance.create(':memory:', {
+    autoinstall_known_extensions: 'false',
+    autoload_known_extensions: 'false',
+    enable_external_file_cache: 'false',
+    memory_limit: `${Math.floor(memoryBytes)}B`,
+    threads: String(threads),
+    temp_directory: spillFolder,
+  });
+  const connection = await instance.connect();
+  await connection.run(`SET GLOBAL TimeZone = 'UTC'`);
+  connection.closeSync();
+  return { instance, spillFolder };
+}
+
+export function openDatabase(limits: DuckDbLimits = {}): Database {
+  const { memoryBytes = usableMemory() / 2, threads = availableParallelism(), scratchFolder = tmpdir() } = limits;
+  let started: Promise<Started> | undefined;
+  return {
+    memoryBytes,
+    threads,
+    async connect() {
+      started ??= start(memoryBytes, threads, scratchFolder);
+      return (await started).instance.connect();
+    },
+    async close() {
+      const running = await started?.catch(() => undefined);
+      started = undefined;
+      if (!running) return;
+      running.instance.closeSync();
+      await rm(running.spillFolder, { recursive: true, force: true });
+    },
+  };
+}
