@@ -1,0 +1,2 @@
+export { applyChange } from './apply-change.js';
+export { encodeMetadataFile, readMetadataFile } from './metadata-file.js';
