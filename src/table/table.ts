@@ -135,6 +135,8 @@ export interface Table {
   /** Changes when the table is dropped and created again. */
   readonly uuid: string;
   readonly location: string;
+  /** Folders besides `location` that its settings send new files to. Expiry deletes nothing outside these. */
+  readonly otherFolders?: readonly string[];
   /** With the table's own credentials, where its catalog vends some. */
   readonly storage: Storage;
   readonly properties: Readonly<Record<string, string>>;

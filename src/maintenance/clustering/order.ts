@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto';
+import { UsageError } from '../../base/errors.js';
+import type { RowOrder } from '../../table/engine.js';
+import type { Clustering, Table } from '../../table/table.js';
+import { findColumn } from '../columns.js';
+import { refuse } from '../guards.js';
+
+/** Eight bits of rank for each column fill a 64-bit key. */
+const MOST_ZORDER_COLUMNS = 8;
+
+export const describeClustering = (clustering: Clustering): string =>
+  clustering.kind === 'zorder'
+    ? `zorder(${clustering.columns.join(', ')})`
+    : `sort(${clustering.keys.map((key) => key.column + (key.descending ? ' desc' : '')).join(', ')})`;
+
+/** By field id, so that renaming a column leaves its files clustered. */
+export const orderTag = (order: RowOrder): string => {
+  const keys =
+    order.kind === 'zorder'
+      ? order.fieldIds
+      : order.keys.map((key) => `${key.fieldId}${key.descending ? 'd' : 'a'}${key.nullsFirst ? 'f' : 'l'}`);
+  return order.kind.charAt(0) + createHash('sha256').update(keys.join()).digest('hex').slice(0, 8);
+};
+
+function toOrder(table: Table, clustering: Clustering): RowOrder {
+  const names = clustering.kind === 'zorder' ? clustering.columns : clustering.keys.map((key) => key.column);
+  const idOf = (name: string): number => findColumn(table, name, 'cluster by').field.id;
+  const fieldIds = names.map(idOf);
+  if (new Set(fieldIds).size < fieldIds.length) {
+    throw new UsageError(`${table.name}: ${describeClustering(clustering)} names a column twice`);
+  }
+  if (clustering.kind === 'sort') {
+    return { kind: 'sort', keys: clustering.keys.map(({ column, ...key }) => ({ fieldId: idOf(column), ...key })) };
+  }
+  if (fieldIds.length > MOST_ZORDER_COLUMNS) {
+    throw new UsageError(
+      `${table.name}: a Z-order takes at most ${MOST_ZORDER_COLUMNS} columns, not ${fieldIds.length}`,
+    );
+  }
+  return { kind: 'zorder', fieldIds };
+}
+
+/** The order that rewrites of this table get: the one it demands, or else the one asked for. */
+export function resolveOrder(table: Table, asked: Clustering | undefined): RowOrder | undefined {
+  const own = table.settings.clustering;
+  const order = asked && toOrder(table, asked);
+  if (own === undefined) return order;
+  const ownOrder = toOrder(table, own.value);
+  if (order && orderTag(order) !== orderTag(ownOrder)) {
+    throw refuse(table, `${own.source} clusters it by ${describeClustering(own.value)}, so it takes no other order`);
+  }
+  return ownOrder;
+}

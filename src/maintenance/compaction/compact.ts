@@ -1,0 +1,89 @@
+import type { Clock } from '../../base/clock.js';
+import { sumBy } from '../../base/collections.js';
+import { mapConcurrently } from '../../base/concurrency.js';
+import { SECOND } from '../../base/units.js';
+import type { Table } from '../../table/table.js';
+import type { CompactionReport, GroupResult } from '../reports.js';
+import { commitRewrites } from './commit.js';
+import { type ExecuteOptions, executeRewrite, type RewriteRecord } from './execute.js';
+import { type CompactionRequest, planCompaction, type RewriteTask } from './plan.js';
+import { compactionReport, groupFailure } from './results.js';
+
+/** Every commit can cost a writer a retry, so finished groups wait this long for company. */
+export const COMMIT_INTERVAL_MS = 30 * SECOND;
+const GROUPS_AT_ONCE = 3;
+
+export interface CompactOptions extends ExecuteOptions {
+  readonly dryRun?: boolean;
+  /** Groups rewritten at once. They share the engine's threads and memory. */
+  readonly concurrency?: number;
+}
+
+/** Commits finished groups in batches, one commit at a time. */
+class Committer {
+  readonly results: GroupResult[] = [];
+  #waiting: RewriteRecord[] = [];
+  #lastCommitAt: number;
+  #committing = Promise.resolve();
+
+  constructor(
+    private readonly table: Table,
+    private readonly clock: Clock,
+  ) {
+    this.#lastCommitAt = clock.now();
+  }
+
+  add(record: RewriteRecord): void {
+    this.#waiting.push(record);
+    if (this.clock.now() - this.#lastCommitAt >= COMMIT_INTERVAL_MS) void this.flush();
+  }
+
+  flush(): Promise<void> {
+    this.#lastCommitAt = this.clock.now();
+    return (this.#committing = this.#committing.then(async () => {
+      const records = this.#waiting.splice(0);
+      const results = await commitRewrites(this.table, records, this.clock).catch((error: unknown) =>
+        records.map(({ task }) => groupFailure(task.summary, error)),
+      );
+      for (const result of results) this.results.push(result);
+    }));
+  }
+}
+
+/** Turns the progress of each task into that of the whole, by bytes. */
+function progressByTask(tasks: readonly RewriteTask[], report: (done: number) => void) {
+  const totalBytes = sumBy(tasks, ({ summary }) => summary.bytes) || 1;
+  let doneBytes = 0;
+  return ({ summary }: RewriteTask): ((done: number) => void) => {
+    let before = 0;
+    return (done) => {
+      doneBytes += (done - before) * summary.bytes;
+      before = done;
+      report(Math.min(1, doneBytes / totalBytes));
+    };
+  };
+}
+
+/** Plans, rewrites, verifies and commits in this process. A group that fails costs only itself. */
+export async function compactTable(
+  table: Table,
+  request: CompactionRequest,
+  options: CompactOptions,
+): Promise<CompactionReport> {
+  const { preview, tasks } = await planCompaction(table, request, options.clock.now());
+  if (options.dryRun === true || tasks.length === 0) return compactionReport(preview, [], options.dryRun);
+  await table.prepareChange();
+
+  const committer = new Committer(table, options.clock);
+  const failures: GroupResult[] = [];
+  const progressOf = options.onProgress && progressByTask(tasks, options.onProgress);
+  await mapConcurrently(tasks, options.concurrency ?? GROUPS_AT_ONCE, async (task) => {
+    try {
+      committer.add(await executeRewrite(table, task, { ...options, onProgress: progressOf?.(task) }));
+    } catch (error) {
+      failures.push(groupFailure(task.summary, error));
+    }
+  });
+  await committer.flush();
+  return compactionReport(preview, [...committer.results, ...failures]);
+}

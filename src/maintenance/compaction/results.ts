@@ -1,0 +1,35 @@
+import { DamagedError, DredgeError, messageOf, RefusalError } from '../../base/errors.js';
+import type { CompactionPreview, CompactionReport, GroupResult, PlannedGroup } from '../reports.js';
+import { addTotals, NO_FILES } from '../totals.js';
+import { VerificationError } from './verify.js';
+
+/** The table moved on after the task was planned. Nothing is wrong: the next plan takes the change in. */
+export class StaleTaskError extends DredgeError {}
+
+export const groupResult = ({ partition, files, bytes }: PlannedGroup, status: GroupResult['status']): GroupResult => ({
+  partition,
+  status,
+  inputs: { files, bytes },
+});
+
+export function groupFailure(group: PlannedGroup, error: unknown): GroupResult {
+  const status = error instanceof StaleTaskError ? 'yielded' : error instanceof RefusalError ? 'refused' : 'failed';
+  return { ...groupResult(group, status), reason: messageOf(error) };
+}
+
+/** Whether running a task again could end otherwise. */
+export const isTransient = (error: unknown): boolean =>
+  ![StaleTaskError, RefusalError, VerificationError, DamagedError].some((kind) => error instanceof kind);
+
+export function compactionReport(
+  preview: CompactionPreview,
+  results: readonly GroupResult[],
+  dryRun = false,
+): CompactionReport {
+  const committed = results.filter(({ status }) => status === 'committed');
+  const removed = addTotals(committed.map(({ inputs }) => inputs));
+  const added = addTotals(committed.map(({ outputs }) => outputs ?? NO_FILES));
+  const after = addTotals([preview.before, added, { files: -removed.files, bytes: -removed.bytes }]);
+  const commits = [...new Set(committed.flatMap(({ version }) => version ?? []))];
+  return { ...preview, dryRun, after, results, commits };
+}

@@ -1,0 +1,29 @@
+import type { Table } from '../../table/table.js';
+import { deleteAll, readRecord, workLocation, writeRecord } from '../records.js';
+import type { RewriteRecord } from './execute.js';
+import type { RewriteTask } from './plan.js';
+
+/** Tasks and their results travel between processes through the table's own store, and jobs carry only their paths. */
+export const REWRITES_FOLDER = 'rewrites';
+
+export async function saveTask(table: Table, task: RewriteTask): Promise<string> {
+  const location = workLocation(table, REWRITES_FOLDER, `${task.id}.task.json`);
+  await writeRecord(table, location, 'rewrite-task', task);
+  return location;
+}
+
+export const loadTask = (table: Table, location: string): Promise<RewriteTask> =>
+  readRecord(table, location, 'rewrite-task');
+
+/** A task that ran twice replaces its own record. Either is whole and verified, and only one can ever commit. */
+export async function saveRecord(table: Table, record: RewriteRecord): Promise<string> {
+  const location = workLocation(table, REWRITES_FOLDER, `${record.task.id}.result.json`);
+  await writeRecord(table, location, 'rewrite-result', record);
+  return location;
+}
+
+export const loadRecord = (table: Table, location: string): Promise<RewriteRecord> =>
+  readRecord(table, location, 'rewrite-result');
+
+/** Removes stored tasks and results once their pass has ended. Orphan cleanup takes any that a crash leaves. */
+export const discardStored = (table: Table, locations: readonly string[]): Promise<void> => deleteAll(table, locations);

@@ -1,0 +1,114 @@
+import { sumBy } from '../../base/collections.js';
+import { DredgeError } from '../../base/errors.js';
+import type { Fingerprint, Measurement } from '../../table/engine.js';
+import type { ColumnStats, FileStats } from '../../table/files.js';
+import { compareScalars, type Field, type Scalar, type ScalarColumn, scalarColumns } from '../../table/schema.js';
+
+/** A rewrite's outputs could not be shown to hold its inputs' rows. */
+export class VerificationError extends DredgeError {}
+
+/** What is known of an input without decoding its rows. */
+export interface InputFacts {
+  readonly location: string;
+  /** From the table's metadata. */
+  readonly recordedRows: number | undefined;
+  readonly recordedStats: FileStats;
+  /** From the file's footer. */
+  readonly storedRows: number;
+  readonly deletedRows: number;
+}
+
+export interface Proof extends Fingerprint {
+  readonly deletesApplied: number;
+}
+
+function fail(problem: string): never {
+  throw new VerificationError(`verification failed, so nothing was committed: ${problem}`);
+}
+
+function checkRowCounts(inputs: readonly InputFacts[], read: number, written: number): void {
+  for (const { location, recordedRows, storedRows } of inputs) {
+    if (recordedRows !== undefined && recordedRows !== storedRows) {
+      fail(`the table records ${recordedRows} rows for ${location}, but ${storedRows} were found in it`);
+    }
+  }
+  const expected = sumBy(inputs, (input) => input.storedRows - input.deletedRows);
+  if (read !== expected) fail(`the inputs hold ${expected} live rows, but ${read} were read`);
+  if (written !== expected) fail(`the inputs hold ${expected} live rows, but the outputs hold ${written}`);
+}
+
+/** The fewest and the most live rows of an input that can be null, or NaN. */
+function countRange(input: InputFacts, stats: ColumnStats, kind: 'nullCount' | 'nanCount'): [number, number] {
+  const live = input.storedRows - input.deletedRows;
+  const recorded = stats[kind];
+  if (recorded !== undefined) return [Math.max(0, recorded - input.deletedRows), Math.min(live, recorded)];
+  return [0, live];
+}
+
+function checkCounts(
+  { field, name }: ScalarColumn,
+  inputs: readonly InputFacts[],
+  outputs: readonly ColumnStats[],
+): void {
+  for (const kind of ['nullCount', 'nanCount'] as const) {
+    const ranges = inputs.map((input) => countRange(input, input.recordedStats.get(field.id) ?? {}, kind));
+    const [fewest, most] = [sumBy(ranges, ([low]) => low), sumBy(ranges, ([, high]) => high)];
+    const found = sumBy(outputs, (stats) => stats[kind] ?? 0);
+    if (found >= fewest && found <= most) continue;
+    const recorded = fewest === most ? fewest : `${fewest} to ${most}`;
+    fail(
+      `the table records ${recorded} ${kind === 'nullCount' ? 'nulls' : 'NaNs'} in ${name}, but the outputs hold ${found}`,
+    );
+  }
+}
+
+/** Recorded bounds may be loose, so all they promise is that no value lies outside them. */
+function checkBounds(
+  { field, name }: ScalarColumn,
+  inputs: readonly InputFacts[],
+  outputs: readonly ColumnStats[],
+): void {
+  const withValues = inputs.flatMap((input) => {
+    const stats = input.recordedStats.get(field.id) ?? {};
+    return (stats.nullCount ?? 0) + (stats.nanCount ?? 0) >= input.storedRows ? [] : [stats];
+  });
+  for (const [side, outwards] of [['lower', -1] as const, ['upper', 1] as const]) {
+    // Writers disagree on which zero bounds the other, so here the two are equal.
+    const covers = (bound: Scalar | undefined, value: Scalar): boolean =>
+      bound === undefined || bound === value || compareScalars(bound, value) * outwards >= 0;
+    for (const { [side]: value } of outputs) {
+      if (value === undefined || withValues.some((stats) => covers(stats[side], value))) continue;
+      fail(`the outputs hold a value of ${name} beyond every ${side} bound that the table records for the inputs`);
+    }
+  }
+}
+
+/**
+ * Proves that the outputs hold exactly the inputs' live rows, or throws. The two fingerprints come from one reader, and
+ * would agree on its mistakes; so the outputs must also fit what the table's own writers recorded about the inputs.
+ */
+export function verifyRewrite(
+  fields: readonly Field[],
+  inputs: readonly InputFacts[],
+  read: Fingerprint,
+  outputs: readonly Measurement[],
+): Proof {
+  checkRowCounts(
+    inputs,
+    read.rowCount,
+    sumBy(outputs, (output) => output.rowCount),
+  );
+  if (outputs.reduce((sum, output) => sum + output.hashSum, 0n) !== read.hashSum) {
+    fail("the outputs' rows differ from the inputs' (their hashes do not add up to the same sum)");
+  }
+  for (const column of scalarColumns(fields)) {
+    const stats = outputs.map((output) => output.stats.get(column.field.id) ?? {});
+    checkCounts(column, inputs, stats);
+    checkBounds(column, inputs, stats);
+  }
+  return {
+    rowCount: read.rowCount,
+    hashSum: read.hashSum,
+    deletesApplied: sumBy(inputs, (input) => input.deletedRows),
+  };
+}

@@ -1,0 +1,16 @@
+/**
+ * Every kind of maintenance, for any format: plan, execute, verify, commit. Whole operations serve the commands; the
+ * separate steps of a rewrite serve the queue, where each may run in another process.
+ */
+export { commitRewrites } from './compaction/commit.js';
+export { COMMIT_INTERVAL_MS, compactTable } from './compaction/compact.js';
+export { executeRewrite, type RewriteRecord } from './compaction/execute.js';
+export { type CompactionRequest, planCompaction, type RewriteTask } from './compaction/plan.js';
+export { compactionReport, groupFailure, isTransient } from './compaction/results.js';
+export { discardStored, loadRecord, loadTask, saveRecord, saveTask } from './compaction/stored.js';
+export { expireTable } from './expiry/expire.js';
+export { inspectTable } from './health/inspect.js';
+export { cleanOrphans } from './orphans/clean.js';
+export { listTrash, purgeTrash, restoreTrash } from './orphans/trash.js';
+export { planTable, runSection, sectionFailure } from './plan-table.js';
+export type * from './reports.js';
