@@ -1,0 +1,78 @@
+import { randomUUID } from 'node:crypto';
+import { link, mkdir, open, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { hasErrorCode } from '../base/errors.js';
+
+export async function syncPath(path: string): Promise<void> {
+  const handle = await open(path, 'r');
+  try {
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
+}
+
+interface FolderSync {
+  started: boolean;
+  done: Promise<void>;
+}
+const folderSyncs = new Map<string, FolderSync>();
+
+/** Makes a folder's entries durable. Callers that arrive during one sync share the next, so many files cost few. */
+export function syncFolder(folder: string): Promise<void> {
+  const previous = folderSyncs.get(folder);
+  if (previous && !previous.started) return previous.done;
+  const run = async (): Promise<void> => {
+    sync.started = true;
+    try {
+      await syncPath(folder);
+    } catch (error) {
+      // Some file systems cannot sync a folder, and promise nothing more if asked again.
+      if (!hasErrorCode(error, 'EINVAL', 'ENOTSUP')) throw error;
+    } finally {
+      if (folderSyncs.get(folder) === sync) folderSyncs.delete(folder);
+    }
+  };
+  const sync: FolderSync = { started: false, done: (previous?.done ?? Promise.resolve()).then(run, run) };
+  folderSyncs.set(folder, sync);
+  return sync.done;
+}
+
+/** Creates the folders above `path`, durably: a synced file is still lost if its folder is. */
+export async function createParents(path: string): Promise<void> {
+  const firstCreated = await mkdir(dirname(path), { recursive: true });
+  if (firstCreated === undefined) return;
+  for (let folder = dirname(path); folder.length >= firstCreated.length; folder = dirname(folder)) {
+    await syncFolder(dirname(folder));
+  }
+}
+
+/** False if `to` is taken. Unlike a rename, a link never replaces. */
+export async function linkIfAbsent(from: string, to: string): Promise<boolean> {
+  try {
+    await link(from, to);
+    return true;
+  } catch (error) {
+    if (hasErrorCode(error, 'EEXIST')) return false;
+    throw error;
+  }
+}
+
+/** Fills and syncs a hidden file beside `path`, and only then lets `place` give it its name. */
+export async function publish<T>(
+  path: string,
+  fill: (temporary: string) => Promise<void>,
+  place: (temporary: string, path: string) => Promise<T>,
+): Promise<T> {
+  await createParents(path);
+  const temporary = join(dirname(path), `.dredge-${randomUUID()}.tmp`);
+  try {
+    await fill(temporary);
+    await syncPath(temporary);
+    const outcome = await place(temporary, path);
+    await syncFolder(dirname(path));
+    return outcome;
+  } finally {
+    await rm(temporary, { force: true });
+  }
+}

@@ -1,0 +1,228 @@
+import * as fs from 'node:fs';
+import { copyFile, open, opendir, rename, rm, unlink, writeFile } from 'node:fs/promises';
+import { dirname, isAbsolute } from 'node:path';
+import { promisify } from 'node:util';
+import { mapConcurrently } from '../base/concurrency.js';
+import { DamagedError, DredgeError, NotFoundError, RefusalError, hasErrorCode, messageOf } from '../base/errors.js';
+import { createParents, linkIfAbsent, publish, syncFolder, syncPath } from './durable-files.js';
+import { joinLocation, parseLocation } from './location.js';
+import { CreateProbes } from './probe.js';
+import type { ByteRange, DeleteFailure, FolderListing, Storage, StoredObject } from './storage.js';
+
+// The callback forms cost less per call than those of `fs/promises`, which shows over thousands of tiny files.
+const readFile = promisify(fs.readFile);
+const stat = promisify(fs.stat);
+const lstat = promisify(fs.lstat);
+
+const ENTRIES_PER_BATCH = 512;
+const PARALLEL_DELETES = 16;
+
+const isMissing = (error: unknown): boolean => hasErrorCode(error, 'ENOENT', 'ENOTDIR');
+const lacksHardLinks = (error: unknown): boolean => hasErrorCode(error, 'EPERM', 'ENOTSUP', 'ENOSYS');
+
+function undefinedIfMissing(error: unknown): undefined {
+  if (isMissing(error)) return undefined;
+  throw error;
+}
+
+function pathOf(location: string): string {
+  const parsed = parseLocation(location);
+  if (parsed.kind === 'local' && isAbsolute(parsed.path)) return parsed.path;
+  throw new RefusalError(`${location} is not an absolute path, so it could name a different file in every process`);
+}
+
+const failure = (verb: string, location: string, cause: unknown): DredgeError =>
+  cause instanceof DredgeError ? cause : new DredgeError(`Cannot ${verb} ${location}: ${messageOf(cause)}`, { cause });
+
+async function attempt<T>(verb: string, location: string, work: (path: string) => Promise<T>): Promise<T> {
+  try {
+    return await work(pathOf(location));
+  } catch (error) {
+    throw failure(verb, location, error);
+  }
+}
+
+const mustExist =
+  (location: string) =>
+  (error: unknown): never => {
+    throw isMissing(error) ? new NotFoundError(`${location} does not exist`) : error;
+  };
+
+const toObject = (location: string, stats: fs.Stats): StoredObject => ({
+  location,
+  sizeBytes: stats.size,
+  modifiedAt: Math.floor(stats.mtimeMs),
+});
+
+async function readRange(path: string, { offset, length }: ByteRange): Promise<Buffer> {
+  const handle = await open(path, 'r');
+  try {
+    const tooShort = () => new DamagedError(`${path} does not hold ${length} bytes at offset ${offset}`);
+    if (offset < 0 || length < 0 || offset + length > (await handle.stat()).size) throw tooShort();
+    const bytes = Buffer.allocUnsafe(length);
+    for (let filled = 0; filled < length;) {
+      const { bytesRead } = await handle.read(bytes, filled, length - filled, offset + filled);
+      if (bytesRead === 0) throw tooShort();
+      filled += bytesRead;
+    }
+    return bytes;
+  } finally {
+    await handle.close();
+  }
+}
+
+/** One level, in batches. Entries that vanish meanwhile are left out. */
+async function* readFolder(folder: string, inspect: (path: string) => Promise<fs.Stats>) {
+  const describe = async (name: string) => {
+    const location = joinLocation(folder, name);
+    return { location, stats: await inspect(pathOf(location)).catch(undefinedIfMissing) };
+  };
+  try {
+    const entries = await opendir(pathOf(folder), { bufferSize: ENTRIES_PER_BATCH }).catch(undefinedIfMissing);
+    let names: string[] = [];
+    for await (const { name } of entries ?? []) {
+      if (names.push(name) < ENTRIES_PER_BATCH) continue;
+      yield await Promise.all(names.map(describe));
+      names = [];
+    }
+    yield await Promise.all(names.map(describe));
+  } catch (error) {
+    throw failure('list', folder, error);
+  }
+}
+
+/** Checks, then renames: for names that nobody else is racing for, on a file system without hard links. */
+async function renameIfAbsent(from: string, to: string): Promise<boolean> {
+  if (await lstat(to).catch(undefinedIfMissing)) return false;
+  await rename(from, to);
+  return true;
+}
+
+async function placeWithoutReplacing(from: string, to: string): Promise<boolean> {
+  try {
+    return await linkIfAbsent(from, to);
+  } catch (error) {
+    if (lacksHardLinks(error)) return renameIfAbsent(from, to);
+    throw error;
+  }
+}
+
+/** False if `to` is taken. `from` goes only once `to` is durable. */
+async function moveFile(from: string, to: string): Promise<boolean> {
+  await createParents(to);
+  let placed: boolean;
+  try {
+    placed = await placeWithoutReplacing(from, to);
+    await syncFolder(dirname(to));
+  } catch (error) {
+    if (!hasErrorCode(error, 'EXDEV')) throw error;
+    placed = await publish(to, (temporary) => copyFile(from, temporary), placeWithoutReplacing);
+  }
+  if (placed) await rm(from, { force: true });
+  return placed;
+}
+
+export class LocalStorage implements Storage {
+  private readonly probes = new CreateProbes();
+
+  read(location: string, range?: ByteRange): Promise<Buffer> {
+    return attempt('read', location, (path) =>
+      (range ? readRange(path, range) : readFile(path)).catch(mustExist(location)),
+    );
+  }
+
+  stat(location: string): Promise<StoredObject | undefined> {
+    return attempt('inspect', location, async (path) => {
+      const stats = await stat(path).catch(undefinedIfMissing);
+      return stats?.isFile() ? toObject(location, stats) : undefined;
+    });
+  }
+
+  async *list(folder: string): AsyncGenerator<StoredObject> {
+    const pending = [folder];
+    for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
+      for await (const batch of readFolder(next, lstat)) {
+        for (const { location, stats } of batch) {
+          if (stats?.isDirectory()) pending.push(location);
+          else if (stats?.isFile()) yield toObject(location, stats);
+        }
+      }
+    }
+  }
+
+  /** Follows symbolic links, as the engines do: a linked log entry is still a commit. */
+  async listFolder(folder: string): Promise<FolderListing> {
+    const objects: StoredObject[] = [];
+    const folders: string[] = [];
+    for await (const batch of readFolder(folder, stat)) {
+      for (const { location, stats } of batch) {
+        if (stats?.isDirectory()) folders.push(location);
+        else if (stats?.isFile()) objects.push(toObject(location, stats));
+      }
+    }
+    return { objects, folders };
+  }
+
+  write(location: string, bytes: Uint8Array): Promise<void> {
+    return attempt('write', location, (path) => publish(path, (temporary) => writeFile(temporary, bytes), rename));
+  }
+
+  createIfAbsent(location: string, bytes: Uint8Array): Promise<'created' | 'exists'> {
+    const place = (temporary: string, path: string) =>
+      linkIfAbsent(temporary, path).catch((error: unknown) => {
+        if (!lacksHardLinks(error)) throw error;
+        throw new RefusalError(`Cannot create ${location} atomically: its file system has no hard links`);
+      });
+    return attempt('create', location, async (path) =>
+      (await publish(path, (temporary) => writeFile(temporary, bytes), place)) ? 'created' : 'exists',
+    );
+  }
+
+  honoursCreateIfAbsent(folder: string): Promise<boolean> {
+    return attempt('write to', folder, async (path) => {
+      await createParents(joinLocation(path, 'probe'));
+      return this.probes.verdict(String((await stat(path)).dev), this, folder);
+    });
+  }
+
+  localPath(location: string): string {
+    return pathOf(location);
+  }
+
+  download(location: string, localPath: string): Promise<void> {
+    return attempt('copy', location, async (path) => {
+      await stat(path).catch(mustExist(location));
+      await copyFile(path, localPath, fs.constants.COPYFILE_FICLONE);
+    });
+  }
+
+  upload(localPath: string, location: string): Promise<void> {
+    return attempt('write', location, async (path) => {
+      await syncPath(localPath);
+      if (!(await moveFile(localPath, path))) throw new DredgeError(`Cannot write ${location}: it exists already`);
+    });
+  }
+
+  move(from: string, to: string): Promise<'moved' | 'exists'> {
+    return attempt('move', from, async (path) => {
+      if ((await lstat(path).catch(mustExist(from))).isDirectory()) throw new Error('it is a folder');
+      return (await moveFile(path, pathOf(to))) ? 'moved' : 'exists';
+    });
+  }
+
+  async delete(locations: readonly string[]): Promise<DeleteFailure[]> {
+    const failures: DeleteFailure[] = [];
+    await mapConcurrently(locations, PARALLEL_DELETES, async (location) => {
+      try {
+        await unlink(pathOf(location));
+      } catch (error) {
+        if (!isMissing(error)) failures.push({ location, reason: messageOf(error) });
+      }
+    });
+    return failures;
+  }
+
+  now(): Promise<number> {
+    return Promise.resolve(Date.now());
+  }
+}

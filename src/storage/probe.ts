@@ -1,0 +1,33 @@
+import { randomUUID } from 'node:crypto';
+import { RefusalError } from '../base/errors.js';
+import { joinLocation } from './location.js';
+import type { Storage } from './storage.js';
+
+/** Some stores accept a conditional write and ignore the condition, so only what is stored afterwards is believed. */
+async function probe(storage: Storage, folder: string): Promise<boolean> {
+  const location = joinLocation(folder, `probe-${randomUUID()}`);
+  try {
+    await storage.createIfAbsent(location, Buffer.from('first'));
+    const second = await storage.createIfAbsent(location, Buffer.from('second'));
+    return second === 'exists' && (await storage.read(location)).toString() === 'first';
+  } catch (error) {
+    if (error instanceof RefusalError) return false;
+    throw error;
+  } finally {
+    await storage.delete([location]);
+  }
+}
+
+/** Probes each store once. A probe that failed to reach a verdict is not remembered. */
+export class CreateProbes {
+  private readonly verdicts = new Map<string, Promise<boolean>>();
+
+  verdict(storeId: string, storage: Storage, folder: string): Promise<boolean> {
+    let verdict = this.verdicts.get(storeId);
+    if (!verdict) {
+      this.verdicts.set(storeId, (verdict = probe(storage, folder)));
+      verdict.catch(() => this.verdicts.delete(storeId));
+    }
+    return verdict;
+  }
+}

@@ -1,0 +1,17 @@
+import { UsageError } from '../base/errors.js';
+
+/** Settings under Iceberg's own names. They may hold secrets. */
+export type Properties = Readonly<Record<string, string>>;
+
+/** Asked before each request. `expired` is what the store has just turned down as out of date, if anything. */
+export type PropertySource = (location: string, expired?: Properties) => Promise<Properties>;
+
+export const isEnabled = (value: unknown): boolean => typeof value === 'string' && value.toLowerCase() === 'true';
+
+export function positiveNumber(properties: Properties, key: string): number | undefined {
+  const text = properties[key];
+  if (text === undefined) return undefined;
+  const value = Number(text);
+  if (Number.isFinite(value) && value > 0) return value;
+  throw new UsageError(`${key} must be a positive number, not "${text}"`);
+}
