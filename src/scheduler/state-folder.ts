@@ -1,0 +1,100 @@
+import Database from 'libsql';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { DredgeError, hasErrorCode, messageOf, RefusalError } from '../base/errors.js';
+
+const STATE_VERSION = 1;
+
+const ownerSchema = z.object({
+  command: z.string(),
+  pid: z.number(),
+  configFile: z.string().optional(),
+  /** Set once `serve` takes requests. */
+  url: z.string().optional(),
+});
+
+/** The process that holds a state folder. */
+export type Owner = Readonly<z.infer<typeof ownerSchema>>;
+
+export interface StateLock {
+  readonly queueFolder: string;
+  /** Tells other commands where to send their work. */
+  announce(url: string): void;
+  release(): void;
+}
+
+export type Claim =
+  | { readonly kind: 'locked'; readonly lock: StateLock }
+  /** The owner is unknown for the instant in which it takes or leaves the folder. */
+  | { readonly kind: 'taken'; readonly owner: Owner | undefined };
+
+function writeJson(file: string, value: unknown): void {
+  writeFileSync(`${file}.new`, `${JSON.stringify(value)}\n`, { flush: true });
+  renameSync(`${file}.new`, file);
+}
+
+function readJson(file: string): unknown {
+  try {
+    return JSON.parse(readFileSync(file, 'utf8'));
+  } catch (error) {
+    if (hasErrorCode(error, 'ENOENT')) return undefined;
+    throw new DredgeError(`Cannot read ${file}: ${messageOf(error)}. The state folder is safe to delete.`);
+  }
+}
+
+function checkVersion(file: string): void {
+  const marker = readJson(file) ?? { version: STATE_VERSION };
+  const version = z.object({ version: z.number() }).safeParse(marker).data?.version;
+  if (version === STATE_VERSION) return;
+  throw new RefusalError(
+    `${file}: the state has version ${version ?? 'unknown'}, and this Dredge knows version ${STATE_VERSION}. ` +
+      'Upgrade Dredge, or point `state` at another folder.',
+  );
+}
+
+/** An open SQLite transaction is a file lock that the kernel frees however the process ends. */
+function tryLock(file: string): Database.Database | undefined {
+  const database = new Database(file, { timeout: 0 });
+  try {
+    database.exec('BEGIN IMMEDIATE');
+    return database;
+  } catch (error) {
+    database.close();
+    if (hasErrorCode(error, 'SQLITE_BUSY')) return undefined;
+    throw error;
+  }
+}
+
+/** Takes the state folder for this process, or says who has it. Never waits. */
+export function claimStateFolder(folder: string, claimant: Pick<Owner, 'command' | 'configFile'>): Claim {
+  if (/^postgres(ql)?:/i.test(folder)) {
+    throw new RefusalError('state: postgresql:// is not supported yet. Give a folder, such as ./.dredge.');
+  }
+  const [versionFile, ownerFile] = [join(folder, 'state.json'), join(folder, 'owner.json')];
+  checkVersion(versionFile);
+  let held: Database.Database | undefined;
+  try {
+    mkdirSync(folder, { recursive: true });
+    held = tryLock(join(folder, 'lock'));
+  } catch (error) {
+    throw new DredgeError(`Cannot use the state folder ${folder}: ${messageOf(error)}`, { cause: error });
+  }
+  if (!held) return { kind: 'taken', owner: ownerSchema.safeParse(readJson(ownerFile)).data };
+
+  const database = held;
+  const owner: Owner = { ...claimant, pid: process.pid };
+  rmSync(ownerFile, { force: true }); // At once: a killed owner's address must not be taken for ours.
+  writeJson(ownerFile, owner);
+  writeJson(versionFile, { version: STATE_VERSION });
+  const lock: StateLock = {
+    queueFolder: join(folder, 'queue'),
+    announce: (url) => writeJson(ownerFile, { ...owner, url }),
+    release() {
+      rmSync(ownerFile, { force: true });
+      database.exec('ROLLBACK');
+      database.close();
+    },
+  };
+  return { kind: 'locked', lock };
+}

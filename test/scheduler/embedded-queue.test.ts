@@ -1,0 +1,46 @@
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { openEmbeddedQueue } from '../../src/scheduler/queue/embedded.js';
+import { scratchFolder } from '../support/scratch.js';
+import { logger, queueContract } from './queue-contract.js';
+
+describe('the embedded queue', () => {
+  let folder, backend;
+  beforeAll(async () => {
+    folder = mkdtempSync(join(tmpdir(), 'dredge-test-'));
+    backend = await openEmbeddedQueue(join(folder, 'queue'), logger);
+  });
+  afterAll(async () => {
+    await backend.close();
+    rmSync(folder, { recursive: true });
+  });
+  queueContract(() => backend);
+});
+
+/** Opens the folder, adds a job, and says how many were waiting then. */
+async function addJob(folder) {
+  const backend = await openEmbeddedQueue(folder, logger);
+  const queue = new backend.classes.Queue('passes', backend.options);
+  await queue.add('pass', {}, { deduplication: { id: 'table' } });
+  await queue.add('pass', {});
+  const waiting = await queue.getWaitingCount();
+  await queue.close();
+  await backend.close();
+  return waiting;
+}
+
+test('a half-made queue, the jobs of an earlier process and a ruined queue are all left behind', async () => {
+  const folder = join(scratchFolder(), 'queue');
+  mkdirSync(`${folder}.new`);
+  writeFileSync(join(`${folder}.new`, 'PG_VERSION'), '');
+  expect(await addJob(folder)).toBe(2);
+  expect(existsSync(`${folder}.new`)).toBe(false);
+
+  expect(await addJob(folder)).toBe(2);
+
+  writeFileSync(join(folder, 'global', 'pg_control'), Buffer.alloc(8192));
+  expect(await addJob(folder)).toBe(2);
+  expect(process.exitCode).toBeFalsy();
+});
