@@ -1,0 +1,66 @@
+import type { Command } from 'commander';
+import { compactTable } from '../../maintenance/compaction/compact.js';
+import type { CompactionReport } from '../../maintenance/reports.js';
+import { count, size, sort, zorder } from '../../policy/values.js';
+import type { Clustering, Table } from '../../table/table.js';
+import type { Context } from '../context.js';
+import { type ChangeOptions, dryRunOption, examples, valueOption } from '../options.js';
+import { EXIT } from '../output.js';
+import { withProgress } from '../progress.js';
+import { compactionLines, underTable } from '../render/reports.js';
+import { policyByHand, tableCommand } from '../table-command.js';
+
+interface CompactOptions extends ChangeOptions {
+  readonly targetSize?: number;
+  readonly minFiles?: number;
+  readonly zorder?: Clustering;
+  readonly sort?: Clustering;
+  readonly where?: string;
+  readonly purge?: boolean;
+  readonly all?: boolean;
+}
+
+export function compactionExitCode({ results }: Pick<CompactionReport, 'results'>): number {
+  if (results.some(({ status }) => status === 'failed')) return EXIT.failed;
+  return results.length > 0 && results.every(({ status }) => status === 'refused') ? EXIT.refused : EXIT.done;
+}
+
+async function compact(table: Table, context: Context, options: CompactOptions): Promise<void> {
+  const { rewrite } = await policyByHand(context, table, 'rewrite', options, {
+    'compaction.target-size': options.targetSize,
+    'compaction.min-files': options.minFiles,
+    'compaction.settle': 0,
+    clustering: options.zorder || options.sort ? true : undefined,
+    'clustering.zorder': options.zorder,
+    'clustering.sort': options.sort,
+  });
+  const { where, purge, all, dryRun } = options;
+  const { engine, clock, scratchFolder, config } = context;
+  const means = { engine, clock, scratchFolder, concurrency: config.worker.concurrency, dryRun };
+  const report = await withProgress(options, 'Compacting', (onProgress) =>
+    compactTable(table, { ...rewrite, where, purge, all }, { ...means, onProgress }),
+  );
+  process.exitCode = compactionExitCode(report);
+  context.print({ table: table.name, ...report }, () => underTable(table.name, compactionLines(report)));
+}
+
+export function register(program: Command): void {
+  tableCommand(program, 'compact', compact)
+    .description('merge small files now, and cluster their rows if asked')
+    .addOption(valueOption('--target-size <size>', 'the size of the files to write, such as 256MiB', size))
+    .addOption(valueOption('--min-files <n>', 'the fewest small files in a partition that are worth merging', count))
+    .addOption(valueOption('--zorder <columns>', 'Z-order by these columns, such as a,b', zorder).conflicts('sort'))
+    .addOption(valueOption('--sort <columns>', 'sort by these columns, such as "a,b desc nulls first"', sort))
+    .option('--where <condition>', 'take only files that may hold a matching row; files are rewritten whole')
+    .option('--purge', 'take every file that holds deleted data')
+    .option('--all', 'take every file')
+    .addOption(dryRunOption())
+    .addHelpText(
+      'after',
+      examples(
+        'compact ./lake/events --target-size 256MiB',
+        `compact lake.analytics.events --zorder user_id,amount --where "day >= '2024-05-01'"`,
+        'compact s3://bucket/events --writers conditional-put --dry-run',
+      ),
+    );
+}

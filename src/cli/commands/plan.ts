@@ -1,0 +1,59 @@
+import type { Command } from 'commander';
+import { mapConcurrently } from '../../base/concurrency.js';
+import { messageOf, UsageError } from '../../base/errors.js';
+import { planTable } from '../../maintenance/plan-table.js';
+import type { TableReport } from '../../maintenance/reports.js';
+import { resolveWithHolds, selectTables } from '../../policy/index.js';
+import { type Context, withContext } from '../context.js';
+import { examples, type GlobalOptions, TABLE_HELP } from '../options.js';
+import { EXIT, printWarnings } from '../output.js';
+import { withProgress } from '../progress.js';
+import { tableReportLines } from '../render/reports.js';
+import { selectionWarnings } from '../render/selection.js';
+import { muted, plural } from '../render/text.js';
+
+const TABLES_AT_ONCE = 4;
+
+async function planOne({ policies, lake, clock }: Context, address: string): Promise<[TableReport, number]> {
+  try {
+    const table = await lake.loadTable(address);
+    const report = await planTable(table, await resolveWithHolds(policies, lake, table), clock);
+    const failed = [report.compaction, report.expiry, report.orphans].some((section) => section?.status === 'failed');
+    return [report, failed ? EXIT.failed : EXIT.done];
+  } catch (error) {
+    return [{ table: address, error: messageOf(error) }, error instanceof UsageError ? EXIT.usage : EXIT.failed];
+  }
+}
+
+async function plan(context: Context, only: string[], options: GlobalOptions): Promise<void> {
+  if (only.length === 0 && context.config.file === undefined) {
+    throw new UsageError('there is no dredge.yaml here: name a table, or a config file with --config');
+  }
+  const { tables: addresses, ...problems } = await selectTables(context.policies, context.lake, only);
+  let done = 0;
+  const planned = await withProgress(options, 'Planning', (onProgress) =>
+    mapConcurrently(addresses, TABLES_AT_ONCE, (address) =>
+      planOne(context, address).finally(() => onProgress?.(++done / addresses.length)),
+    ),
+  );
+  const tables = planned.map(([report]) => report);
+  const listing: number = problems.unreachable.length > 0 ? EXIT.failed : EXIT.done;
+  process.exitCode = planned.reduce((worst, [, code]) => Math.max(worst, code), listing);
+  printWarnings(selectionWarnings(problems));
+  context.print({ tables, ...problems }, () => [
+    ...tables.flatMap((report) => [...tableReportLines(report), '']),
+    muted(`Planned ${plural(tables.length, 'table')}. Nothing was changed.`),
+  ]);
+}
+
+export function register(program: Command): void {
+  program
+    .command('plan')
+    .description('show what the policies would do now')
+    .argument('[tables...]', `${TABLE_HELP}, or a glob (default: all that the policies name)`)
+    .addHelpText('after', examples('plan', 'plan "lake.analytics.*" --json'))
+    .action((only: string[], _own: unknown, command: Command) => {
+      const options = command.optsWithGlobals<GlobalOptions>();
+      return withContext(options, (context) => plan(context, only, options));
+    });
+}

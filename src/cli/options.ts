@@ -1,0 +1,50 @@
+/** Flags that several commands share. Their values are read exactly as in a policy file. */
+import { InvalidArgumentError, Option } from 'commander';
+import { messageOf } from '../base/errors.js';
+import { count, oneOf, size, type ValueKind } from '../policy/values.js';
+import { WRITERS, type Writers } from '../table/catalog.js';
+
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+
+export interface GlobalOptions {
+  readonly config?: string;
+  readonly json?: boolean;
+  readonly logLevel?: (typeof LOG_LEVELS)[number];
+  readonly writers?: Writers;
+  readonly memory?: number;
+  readonly threads?: number;
+}
+
+export interface ChangeOptions extends GlobalOptions {
+  readonly dryRun?: boolean;
+  readonly allowShortRetention?: boolean;
+}
+
+export const TABLE_HELP = 'a path, a URL or catalog.namespace.name';
+
+export const valueOption = <T>(flags: string, description: string, kind: ValueKind<T>): Option =>
+  new Option(flags, description).argParser((input) => {
+    try {
+      return kind.read(input);
+    } catch (error) {
+      throw new InvalidArgumentError(messageOf(error));
+    }
+  });
+
+export const globalOptions = (): Option[] => [
+  new Option('-c, --config <file>', 'the config file (default: dredge.yaml, if it is there)'),
+  new Option('--json', 'print one JSON value on stdout'),
+  valueOption('--writers <how>', `how other writers commit on S3: ${WRITERS.join(', ')}`, oneOf(WRITERS)),
+  valueOption('--memory <size>', 'memory for rewriting, beyond which it spills to disk', size),
+  valueOption('--threads <n>', 'threads for rewriting (default: all cores)', count),
+  valueOption('--log-level <level>', `JSON logs on stderr: ${LOG_LEVELS.join(', ')}`, oneOf(LOG_LEVELS)),
+];
+
+export const dryRunOption = (): Option => new Option('--dry-run', 'show what would be done, and change nothing');
+
+export const shortRetentionOption = (): Option =>
+  new Option('--allow-short-retention', "permit a retention under 24 hours, or under the table's own");
+
+/** For `addHelpText('after', …)`. */
+export const examples = (...commands: string[]): string =>
+  `\nExamples:\n${commands.map((command) => `  dredge ${command}`).join('\n')}`;

@@ -1,0 +1,54 @@
+import { formatBytes } from '../../base/units.js';
+import type { HealthReport } from '../../maintenance/reports.js';
+import { skipLines } from './reports.js';
+import { caution, columns, good, heading, indent, type Line, plural, totals, utcTime, whole } from './text.js';
+
+const BAR_WIDTH = 30;
+
+function histogram({ sizes }: HealthReport): string[] {
+  const most = Math.max(...sizes.map(({ files }) => files), 1);
+  const rows = sizes.map(({ belowBytes, files }) => [
+    belowBytes === undefined ? 'larger' : `under ${formatBytes(belowBytes)}`,
+    whole(files),
+    '█'.repeat(Math.ceil((files / most) * BAR_WIDTH)),
+  ]);
+  return columns(rows, [1]);
+}
+
+function facts({ data, snapshots, deletes, clustering, ...report }: HealthReport): string[] {
+  const rows = data.rows === undefined ? '' : `, ${plural(data.rows, 'row')}`;
+  const oldest = snapshots.oldestAt === undefined ? '' : `, the oldest from ${utcTime(snapshots.oldestAt)}`;
+  const hasDeletes = deletes.files > 0 || deletes.rows > 0;
+  return columns([
+    ['Format', `${report.format}, ${report.version === undefined ? 'no version yet' : `version ${report.version}`}`],
+    ['Location', report.location],
+    ['Data', `${totals(data)}${rows}, ${plural(data.partitions, 'partition')}`],
+    [
+      'File size',
+      `${formatBytes(report.averageFileBytes)} on average; the target is ${formatBytes(report.targetBytes)}`,
+    ],
+    ['Small files', totals(report.smallFiles)],
+    ['Deletes', hasDeletes ? `${plural(deletes.files, 'file')}, ${plural(deletes.rows, 'known row')}` : 'none'],
+    ['Snapshots', `${whole(snapshots.count)}${oldest}`],
+    ['Metadata', `${plural(report.planningFiles, 'file')} to open for a scan`],
+    [
+      'Clustering',
+      clustering.by === undefined ? 'none' : `${clustering.by}: ${totals(clustering.clustered)} clustered`,
+    ],
+  ]);
+}
+
+export function healthLines(report: HealthReport): Line[] {
+  const obstacles = [
+    ...report.refusals.map(({ action, reason }) => caution(`Would refuse to ${action}: ${reason}`)),
+    ...skipLines(report.skips),
+  ];
+  return [
+    heading(report.table),
+    ...indent(facts(report)),
+    ...(report.data.files > 0 ? ['', heading('File sizes'), ...indent(histogram(report))] : []),
+    '',
+    heading('What would help'),
+    ...indent([...(report.advice.length > 0 ? report.advice : [good('Nothing for now')]), ...obstacles]),
+  ];
+}

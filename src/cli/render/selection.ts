@@ -1,0 +1,6 @@
+import type { Selection } from '../../policy/index.js';
+
+export const selectionWarnings = ({ unreachable, unmatched }: Omit<Selection, 'tables'>): string[] => [
+  ...unreachable.map(({ catalog, reason }) => `could not list the catalog ${catalog}: ${reason}`),
+  ...unmatched.map(({ pattern, source }) => `${source}: "${pattern}" matches no table`),
+];

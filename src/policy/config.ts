@@ -1,0 +1,46 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { CatalogConfig, Writers } from '../table/catalog.js';
+
+export interface WorkerConfig {
+  readonly memoryBytes?: number;
+  readonly threads?: number;
+  readonly scratchFolder?: string;
+  /** Jobs that one worker runs at once. */
+  readonly concurrency?: number;
+}
+
+/** `dredge.yaml`, with every local path made absolute. It holds secrets: never log or print it. */
+export interface Config {
+  /** Undefined when there is no config file, as table paths need none. */
+  readonly file: string | undefined;
+  readonly catalogs: Readonly<Record<string, CatalogConfig>>;
+  /** Policy files, and folders of them. */
+  readonly policies: readonly string[];
+  /** A `redis://` or `rediss://` URL. Undefined for the embedded queue. */
+  readonly queue: string | undefined;
+  /** A folder, or a `postgresql://` URL. */
+  readonly state: string;
+  /** For tables that are addressed by path. */
+  readonly storage: Readonly<Record<string, string>>;
+  readonly writers: Writers | undefined;
+  readonly worker: WorkerConfig;
+}
+
+export const DEFAULT_STATE = '.dredge';
+
+/** A file that is named must exist. Otherwise `dredge.yaml` is read if it is there. Throws `ConfigError`. */
+export async function loadConfig(file: string | undefined): Promise<Config> {
+  const found = file ?? ['dredge.yaml', 'dredge.yml'].find((name) => existsSync(name));
+  if (found !== undefined) return (await import('./config-file.js')).readConfigFile(resolve(found));
+  return {
+    file: undefined,
+    catalogs: {},
+    policies: [],
+    queue: undefined,
+    state: resolve(DEFAULT_STATE),
+    storage: {},
+    writers: undefined,
+    worker: {},
+  };
+}

@@ -1,0 +1,131 @@
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import { UsageError } from '../base/errors.js';
+import { absoluteLocation, isGlob, isPath, type Pattern } from './addresses.js';
+import { check, field, keys, listOf } from './check.js';
+import type { Policy } from './policies.js';
+import { ConfigError, type Problem } from './problems.js';
+import { kindOf, SECTIONS, sectionOf, SETTING_KEYS, SETTINGS, type Section, type SettingKey } from './settings.js';
+import { formatVersion, LIST_JSON, text, textKind, truthOf } from './values.js';
+import { readYamlFile, type KeyPath, type YamlDocument } from './yaml-file.js';
+
+const pattern = textKind('a glob such as "lake.sales.*", or a table path', { type: 'string' }, (input) => {
+  if (isPath(input) && isGlob(input)) {
+    throw new UsageError('a path cannot hold *: add a catalog of type path for its folder, and match names in that');
+  }
+  if (!isPath(input) && input.includes(',')) throw new UsageError('write several tables as a list: ["a.b.*", "a.c.*"]');
+  return input;
+});
+
+const isSection = (key: string): key is Section => SECTIONS.some((section) => section === key);
+const leafName = (key: string): string => key.slice(key.indexOf('.') + 1);
+const settingField = (key: SettingKey) => field(kindOf(key)).optional().describe(SETTINGS[key].description);
+
+/** `false` is read as null, and `true` as `{}`. A section left empty is neither, since it may switch deletion on. */
+function sectionSchema(section: Section) {
+  const members = SETTING_KEYS.filter((key) => sectionOf(key) === section);
+  const shape = Object.fromEntries(members.map((key) => [leafName(key), settingField(key)]));
+  const body = keys(shape, 'expected its keys, {} for the defaults, or false to turn it off').refine(
+    (values) => !('zorder' in values && 'sort' in values),
+    'zorder and sort exclude each other: keep one',
+  );
+  const read = (input: unknown): unknown => {
+    const truth = truthOf(input);
+    return truth === undefined ? (input ?? '') : truth ? {} : null;
+  };
+  return z.preprocess(read, body.nullable()).optional().describe(SETTINGS[section].description);
+}
+
+const topLevelKeys = SETTING_KEYS.filter((key) => sectionOf(key) === undefined);
+
+const policySchema = keys({
+  version: field(formatVersion).optional(),
+  name: field(text).optional().describe('A label for people.'),
+  description: field(text).optional().describe('A note for people.'),
+  tables: listOf(pattern)
+    .refine((patterns) => patterns.length > 0, 'names no table')
+    .describe('Globs over catalog.namespace.name, in which * crosses dots, or table paths.'),
+  exclude: listOf(pattern).optional().describe('Tables to leave out of this policy only.'),
+  ...Object.fromEntries(topLevelKeys.map((key) => [key, isSection(key) ? sectionSchema(key) : settingField(key)])),
+});
+
+/** The content of `policies/policy.schema.json`. */
+export function policyJsonSchema(): object {
+  const schema = z.toJSONSchema(policySchema, { io: 'input', target: 'draft-7' });
+  const published = Object.entries(schema.properties ?? {}).map(([key, property]) => {
+    const { description, anyOf } = property as z.core.JSONSchema.BaseSchema;
+    if (isSection(key)) return [key, { description, anyOf: [anyOf?.[0], { type: 'boolean' }] }] as const;
+    return [key, key === 'tables' || key === 'exclude' ? { description, ...LIST_JSON } : property] as const;
+  });
+  return {
+    ...schema,
+    title: 'Dredge policy',
+    properties: Object.fromEntries(published),
+    patternProperties: { '^x-': { description: 'A place for YAML anchors.' } },
+    required: ['tables'],
+  };
+}
+
+/** A key that exists at another level was most likely indented wrongly. */
+function adviseOnKey(key: string, parent: KeyPath): string | undefined {
+  if (parent.length > 0 && key in policySchema.shape) return 'it belongs at the top level: check its indentation';
+  const homes = SETTING_KEYS.filter((known) => leafName(known) === key || known === key).map(sectionOf);
+  return homes.length > 0 ? `it belongs under ${homes.join(' or ')}` : undefined;
+}
+
+function flatSettings(stated: Record<string, unknown>): Policy['settings'] {
+  const entries = topLevelKeys.flatMap((key): [string, unknown][] => {
+    const value = stated[key];
+    if (value === undefined) return [];
+    if (!isSection(key)) return [[key, value]];
+    const members = Object.entries(value ?? {}).map(([name, inner]): [string, unknown] => [`${key}.${name}`, inner]);
+    return [[key, value !== null], ...members];
+  });
+  return Object.fromEntries(entries);
+}
+
+function policyOf(document: YamlDocument, configFolder: string): Policy {
+  const stated = check(document, policySchema, adviseOnKey);
+  const source = (path: KeyPath): string => `${document.file}:${document.lineOf(path)}`;
+  const locate = (path: string): string => {
+    const beside = absoluteLocation(path, dirname(document.file));
+    return existsSync(beside) ? beside : absoluteLocation(path, configFolder);
+  };
+  const patterns = (key: 'tables' | 'exclude'): Pattern[] =>
+    (stated[key] ?? []).map((written, index) => ({
+      text: written,
+      location: isPath(written) ? locate(written) : undefined,
+      source: source([key, index]),
+    }));
+  return {
+    name: stated.name,
+    source: source([]),
+    tables: patterns('tables'),
+    exclude: patterns('exclude'),
+    settings: flatSettings(stated),
+    sourceOf: (key) => source(key.split('.')),
+  };
+}
+
+/** Each document is a policy. Throws one `ConfigError` for all that is wrong in all the files. */
+export async function readPolicyFiles(files: readonly string[], configFolder: string): Promise<Policy[]> {
+  const policies: Policy[] = [];
+  const problems: Problem[] = [];
+  const note = (error: unknown): [] => {
+    if (!(error instanceof ConfigError)) throw error;
+    problems.push(...error.problems);
+    return [];
+  };
+  for (const file of files) {
+    for (const document of await readYamlFile(file).catch(note)) {
+      try {
+        policies.push(policyOf(document, configFolder));
+      } catch (error) {
+        note(error);
+      }
+    }
+  }
+  if (problems.length > 0) throw new ConfigError(problems);
+  return policies;
+}

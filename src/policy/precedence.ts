@@ -1,0 +1,84 @@
+/** Key by key, which source decides. */
+import { isDeepStrictEqual } from 'node:util';
+import { UsageError } from '../base/errors.js';
+import { DAY, MiB, MINUTE } from '../base/units.js';
+import type { TableSetting, TableSettings } from '../table/table.js';
+import type { Addresses } from './addresses.js';
+import { rankFor, type PolicySet } from './policies.js';
+import { kindOf, type SettingKey, type Settings, type SettingValue, type Stated } from './settings.js';
+
+export interface Decision<T> {
+  readonly key: SettingKey;
+  readonly value: T;
+  readonly source: string;
+}
+
+/** Sources of equal standing, which must agree. */
+export type Tier = readonly Stated[];
+
+export const DEFAULTS = {
+  mode: 'apply',
+  schedule: 'auto',
+  hold: false,
+  'allow-short-retention': false,
+  window: false,
+  'window.timezone': 'UTC',
+  compaction: false,
+  'compaction.target-size': 512 * MiB,
+  'compaction.min-files': 5,
+  'compaction.delete-ratio': 0.3,
+  'compaction.settle': 10 * MINUTE,
+  clustering: false,
+  expiry: false,
+  'expiry.older-than': 5 * DAY,
+  'expiry.keep-last': 10,
+  orphans: false,
+  'orphans.older-than': 3 * DAY,
+  'orphans.trash': 7 * DAY,
+} as const satisfies Settings;
+
+/** The policies that apply, most specific first. */
+export function policyTiers({ policies }: PolicySet, addresses: Addresses): Tier[] {
+  const ranks = policies.map((policy) => rankFor(policy, addresses));
+  const distinct = [...new Set(ranks)].filter((rank) => rank !== undefined).sort((a, b) => b - a);
+  return distinct.map((rank) => policies.filter((_, index) => ranks[index] === rank));
+}
+
+/** What holds where no flag, `dredge.*` property or policy speaks: the table's own settings, then the defaults. */
+export function fallbackTiers(table: TableSettings): Tier[] {
+  const own: Partial<Record<SettingKey, TableSetting<number>>> = {
+    'compaction.target-size': table.targetBytes,
+    'expiry.older-than': table.olderThanMs,
+    'expiry.keep-last': table.keepLast,
+    'expiry.log-older-than': table.logOlderThanMs,
+  };
+  const settings = Object.fromEntries(Object.entries(own).map(([key, setting]) => [key, setting?.value]));
+  return [
+    [{ settings, sourceOf: (key) => own[key]?.source ?? '' }],
+    [{ settings: DEFAULTS, sourceOf: () => 'default' }],
+  ];
+}
+
+/** The first tier that states any of `keys`, which are ways to say one thing. Throws if that tier disagrees. */
+export function decide<K extends SettingKey>(
+  table: string,
+  tiers: readonly Tier[],
+  ...keys: K[]
+): Decision<SettingValue<K>> | undefined {
+  for (const tier of tiers) {
+    const [first, ...others] = tier.flatMap((stated) =>
+      keys
+        .filter((key) => stated.settings[key] !== undefined)
+        .map((key) => ({ key, value: stated.settings[key] as SettingValue<K>, source: stated.sourceOf(key) })),
+    );
+    if (first === undefined) continue;
+    const rival = others.find(({ value }) => !isDeepStrictEqual(value, first.value));
+    if (rival === undefined) return first;
+    const sides = [first, rival].map(({ key, value, source }) => `${kindOf(key).show(value)} at ${source}`);
+    throw new UsageError(
+      `${table}: equally specific policies disagree on ${first.key}: ${sides.join(', and ')}. ` +
+        'Make one more specific, or exclude the table from one.',
+    );
+  }
+  return undefined;
+}

@@ -1,0 +1,36 @@
+import { messageOf, UsageError } from '../base/errors.js';
+import { kindOf, sectionOf, SETTING_KEYS, type Settings, type Stated } from './settings.js';
+import { kebabCase, suggest } from './spelling.js';
+
+const PREFIX = 'dredge.';
+
+/** What a table's `dredge.*` properties state. One that is misspelt may be a hold, so it is an error. */
+export function readProperties(table: string, properties: Readonly<Record<string, string>>): Stated {
+  const settings: Record<string, unknown> = {};
+  const names = new Map<string, string>();
+  const problems: string[] = [];
+  for (const [name, value] of Object.entries(properties)) {
+    if (!name.toLowerCase().startsWith(PREFIX)) continue;
+    const written = kebabCase(name.slice(PREFIX.length));
+    const key = SETTING_KEYS.find((known) => known === written);
+    try {
+      if (key === undefined) throw new UsageError(`unknown key: ${suggest(written, SETTING_KEYS)}`);
+      if (names.has(key)) throw new UsageError(`duplicate key: it is also set as ${names.get(key)}`);
+      names.set(key, name);
+      settings[key] = kindOf(key).read(value);
+    } catch (error) {
+      problems.push(`${table}: table property ${name}: ${messageOf(error)}`);
+    }
+  }
+  if (names.has('clustering.zorder') && names.has('clustering.sort')) {
+    problems.push(`${table}: table properties dredge.clustering.zorder and dredge.clustering.sort exclude each other`);
+  }
+  if (problems.length > 0) throw new UsageError(problems.join('\n'));
+  for (const [key, name] of [...names]) {
+    const section = sectionOf(key);
+    if (section === undefined || names.has(section)) continue;
+    settings[section] = true;
+    names.set(section, name);
+  }
+  return { settings: settings as Settings, sourceOf: (key) => `table property ${names.get(key)}` };
+}
