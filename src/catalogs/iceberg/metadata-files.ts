@@ -1,0 +1,72 @@
+import type { JsonObject } from '../../base/json.js';
+import { objectsIn, textsOf } from '../../formats/iceberg/json-values.js';
+import type { StoredMetadata } from '../../formats/iceberg/metadata-store.js';
+import { baseName, canonicalLocation, joinLocation, parentLocation, relativeLocation } from '../../storage/location.js';
+import { isEnabled } from '../../storage/properties.js';
+import type { Storage, StoredObject } from '../../storage/storage.js';
+
+export interface MetadataFile extends StoredObject {
+  readonly version: number;
+}
+
+const EXTENSION = String.raw`(?:\.metadata\.json|\.gz\.metadata\.json|\.metadata\.json\.gz)$`;
+
+/** `v7.metadata.json`: the name itself is the commit. */
+export const FILE_SYSTEM_NAME = new RegExp(String.raw`^v(\d+)${EXTENSION}`);
+/** `00007-<uuid>.metadata.json`: only a catalog knows whether it was ever committed. */
+export const CATALOG_NAME = new RegExp(
+  String.raw`^(\d+)-(?![0-9a-f]{4}(?:-[0-9a-f]{4}){2}-[0-9a-f]{12}\.)[^.]+${EXTENSION}`,
+);
+/** `<uuid>.metadata.json`: what a Hadoop writer is about to rename to the next version. */
+export const STAGED_NAME = new RegExp(String.raw`^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}${EXTENSION}`);
+
+export const isMetadataFile = (location: string): boolean => /\.metadata\.json(\.gz)?$/.test(location);
+
+export function versionOf(location: string, naming: RegExp): number | undefined {
+  const digits = naming.exec(baseName(location))?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+/** Newest first. Of two spellings of one version, the uncompressed one comes first, as it does for Iceberg's readers. */
+export const versionsIn = (objects: readonly StoredObject[], naming: RegExp): MetadataFile[] =>
+  objects
+    .flatMap((object) => {
+      const version = versionOf(object.location, naming);
+      return version === undefined ? [] : [{ ...object, version }];
+    })
+    .sort(
+      (a, b) =>
+        b.version - a.version || a.location.length - b.location.length || (b.modifiedAt ?? 0) - (a.modifiedAt ?? 0),
+    );
+
+/** Hadoop keeps one beside each local file, and refuses to read a file that no longer matches it. */
+export const checksumFileOf = (location: string): string =>
+  joinLocation(parentLocation(location), `.${baseName(location)}.crc`);
+
+export const withChecksumFiles = (storage: Storage, locations: readonly string[]): string[] =>
+  locations.flatMap((location) => (storage.localPath(location) ? [location, checksumFileOf(location)] : [location]));
+
+export const recordedLocation = (json: JsonObject): string => (typeof json.location === 'string' ? json.location : '');
+
+export const metadataFolderOf = (json: JsonObject): string =>
+  textsOf(json.properties)['write.metadata.path'] ?? joinLocation(recordedLocation(json), 'metadata');
+
+const loggedFiles = (json: JsonObject): string[] =>
+  objectsIn(json['metadata-log']).flatMap(({ 'metadata-file': file }) => (typeof file === 'string' ? [file] : []));
+
+/**
+ * Honours `write.metadata.delete-after-commit.enabled`, within the table's own metadata folder: the log of a table that
+ * was registered from another's file names that other table's files. What fails to go is left to orphan cleanup.
+ */
+export async function removeUnloggedMetadata(base: StoredMetadata, next: JsonObject): Promise<void> {
+  const properties = textsOf(next.properties);
+  if (!isEnabled(properties['write.metadata.delete-after-commit.enabled'])) return;
+  if (!isEnabled(properties['gc.enabled'] ?? 'true')) return;
+  const kept = new Set(loggedFiles(next).map(canonicalLocation));
+  const folder = metadataFolderOf(next);
+  const dropped = loggedFiles(base.json).filter(
+    (file) =>
+      !kept.has(canonicalLocation(file)) && isMetadataFile(file) && relativeLocation(folder, file) !== undefined,
+  );
+  await base.storage.delete(withChecksumFiles(base.storage, dropped));
+}

@@ -1,0 +1,134 @@
+/**
+ * Finds tables, and swaps an Iceberg table's metadata pointer: `rest/` and `sql/` through a catalog, `iceberg/` for
+ * file-system tables. `path-catalog.ts` discovers tables under a prefix. This file turns an address into a table.
+ */
+import { resolve } from 'node:path';
+import { systemClock, type Clock } from '../base/clock.js';
+import { getOrCreate } from '../base/collections.js';
+import { UsageError } from '../base/errors.js';
+import { openStorage } from '../storage/index.js';
+import { parseLocation, relativeLocation } from '../storage/location.js';
+import type { Properties } from '../storage/properties.js';
+import type { Catalog, CatalogConfig, Lake, Writers } from '../table/catalog.js';
+import type { ParquetRecords } from '../table/parquet-records.js';
+import type { Table } from '../table/table.js';
+import { isLocalFolder } from './detect.js';
+import { PathCatalog } from './path-catalog.js';
+import { openPath, type PathAccess } from './path-tables.js';
+import { RestCatalog } from './rest/catalog.js';
+import { SqlCatalog } from './sql/catalog.js';
+
+export interface LakeOptions {
+  readonly catalogs: Readonly<Record<string, CatalogConfig>>;
+  /** Wins over what a catalog declares. */
+  readonly writers?: Writers;
+  /** A catalog's own properties win over these. */
+  readonly storageProperties?: Properties;
+  readonly parquet: ParquetRecords;
+  readonly clock?: Clock;
+}
+
+function absoluteLocation(address: string): string {
+  const parsed = parseLocation(address);
+  return parsed.kind === 'local' ? resolve(parsed.path) : address.replace(/\/+$/, '');
+}
+
+const longest = (names: string[], length: (name: string) => number): string | undefined =>
+  names.sort((a, b) => length(b) - length(a))[0];
+
+class ConfiguredLake implements Lake {
+  readonly catalogNames: readonly string[];
+  private readonly configs: ReadonlyMap<string, CatalogConfig>;
+  private readonly catalogs = new Map<string, Catalog>();
+  private readonly accesses = new Map<CatalogConfig | undefined, PathAccess>();
+
+  constructor(private readonly options: LakeOptions) {
+    this.configs = new Map(Object.entries(options.catalogs));
+    this.catalogNames = [...this.configs.keys()];
+  }
+
+  async *listTables(catalogName: string): AsyncGenerator<string> {
+    yield* this.catalog(catalogName).listTables();
+  }
+
+  async loadTable(address: string): Promise<Table> {
+    if (address === '') throw new UsageError('A table is a path, a URL or catalog.namespace.name, and cannot be empty');
+    const catalogName = await this.catalogNameIn(address);
+    if (catalogName !== undefined) return this.catalog(catalogName).loadTable(address);
+    const location = absoluteLocation(address);
+    return openPath(location, this.access(this.pathCatalogAround(location)));
+  }
+
+  async close(): Promise<void> {
+    const open = [...this.catalogs.values()];
+    this.catalogs.clear();
+    await Promise.all(open.map((catalog) => catalog.close()));
+  }
+
+  /** Undefined for a path. A bare `a.b.c` is a folder only if no catalog is called `a` and the folder exists. */
+  private async catalogNameIn(address: string): Promise<string | undefined> {
+    const matching = this.catalogNames.filter((name) => address.startsWith(`${name}.`));
+    const configured = longest(matching, (name) => name.length);
+    if (configured !== undefined && !address.includes('/')) return configured;
+    if (await isLocalFolder(address)) return undefined;
+    if (configured !== undefined) return configured;
+    const looksLikeName = /^[^./]+\.[^/]+$/.test(address) && !/\.metadata\.json(\.gz)?$/.test(address);
+    return looksLikeName ? address.slice(0, address.indexOf('.')) : undefined;
+  }
+
+  private pathCatalogAround(location: string): CatalogConfig | undefined {
+    const warehouseOf = (name: string) => absoluteLocation(this.required(name, 'warehouse'));
+    const around = this.catalogNames.filter(
+      (name) => this.config(name).type === 'path' && relativeLocation(warehouseOf(name), location) !== undefined,
+    );
+    const innermost = longest(around, (name) => warehouseOf(name).length);
+    return innermost === undefined ? undefined : this.config(innermost);
+  }
+
+  private catalog(name: string): Catalog {
+    return getOrCreate(this.catalogs, name, () => {
+      const config = this.config(name);
+      const access = this.access(config);
+      const properties = this.propertiesOf(config);
+      switch (config.type) {
+        case 'path':
+          return new PathCatalog(name, absoluteLocation(this.required(name, 'warehouse')), access);
+        case 'sql':
+          return new SqlCatalog({ name, uri: this.required(name, 'uri'), properties, ...access });
+        case 'rest':
+          return new RestCatalog({ name, uri: this.required(name, 'uri'), properties, clock: access.clock });
+      }
+    });
+  }
+
+  private access(config: CatalogConfig | undefined): PathAccess {
+    const { parquet, writers = config?.writers, clock = systemClock } = this.options;
+    return getOrCreate(this.accesses, config, () => ({
+      storage: openStorage(this.propertiesOf(config)),
+      parquet,
+      writers,
+      clock,
+    }));
+  }
+
+  private propertiesOf(config: CatalogConfig | undefined): Properties {
+    return { ...this.options.storageProperties, ...config?.properties };
+  }
+
+  private required(catalogName: string, key: string): string {
+    const value = this.config(catalogName).properties[key];
+    if (!value) throw new UsageError(`Catalog ${catalogName} needs a ${key}`);
+    return value;
+  }
+
+  private config(name: string): CatalogConfig {
+    const config = this.configs.get(name);
+    if (config) return config;
+    const known =
+      this.catalogNames.length > 0 ? `The config has: ${this.catalogNames.join(', ')}` : 'None is configured';
+    throw new UsageError(`There is no catalog "${name}". ${known}. To name a folder, start with ./`);
+  }
+}
+
+/** Connects to nothing until a table is asked for. */
+export const openLake = (options: LakeOptions): Lake => new ConfiguredLake(options);

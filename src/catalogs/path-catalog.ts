@@ -1,0 +1,87 @@
+import { readAhead } from '../base/concurrency.js';
+import { NotFoundError, UsageError } from '../base/errors.js';
+import { baseName, joinLocation, relativeLocation } from '../storage/location.js';
+import type { Catalog } from '../table/catalog.js';
+import type { Table } from '../table/table.js';
+import { detectFormat, isLocalFolder, unsupportedFormat } from './detect.js';
+import { nameWithin, readingsOf } from './names.js';
+import { openFolder, whyNoTable, type PathAccess } from './path-tables.js';
+import { realLocation } from './real-location.js';
+
+const PARALLEL_FOLDERS = 16;
+
+const isVisibleName = (level: string): boolean => !/^[._]|[/\0]/.test(level);
+
+/** The Delta and Iceberg tables under a prefix. Folders are the namespace. */
+export class PathCatalog implements Catalog {
+  constructor(
+    private readonly name: string,
+    private readonly warehouse: string,
+    private readonly access: PathAccess,
+  ) {}
+
+  async *listTables(): AsyncGenerator<string> {
+    const { storage } = this.access;
+    const path = storage.localPath(this.warehouse);
+    if (path !== undefined && !(await isLocalFolder(path))) {
+      throw new UsageError(`The warehouse of catalog ${this.name} is not a folder: ${path}`);
+    }
+    if (await detectFormat(storage, this.warehouse)) {
+      throw new UsageError(
+        `The warehouse of catalog ${this.name} is itself a table. Name the folder above ${this.warehouse}`,
+      );
+    }
+    const seen = new Set<string>();
+    for (let level = await this.children([]); level.length > 0;) {
+      const deeper: string[][] = [];
+      for await (const { levels, children } of readAhead(level, PARALLEL_FOLDERS, (levels) => this.visit(levels))) {
+        const name = [this.name, ...levels].join('.');
+        if (children) for (const child of children) deeper.push(child);
+        else if (!seen.has(name)) yield name;
+        if (!children) seen.add(name);
+      }
+      level = deeper;
+    }
+  }
+
+  async loadTable(name: string): Promise<Table> {
+    const readings = readingsOf(nameWithin(this.name, name)).filter((levels) => levels.every(isVisibleName));
+    let plainest: string | undefined;
+    for (const levels of readings) {
+      if (!(await this.isInside(levels))) continue;
+      plainest ??= this.folderOf(levels);
+      const table = await openFolder(name, this.folderOf(levels), this.access);
+      if (table) return table;
+    }
+    if (plainest !== undefined) throw await whyNoTable(this.access.storage, plainest);
+    throw new NotFoundError(`There is no table ${name} in ${this.warehouse}`);
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** A table has no children. */
+  private async visit(levels: string[]): Promise<{ levels: string[]; children?: string[][] }> {
+    if (!(await this.isInside(levels))) return { levels, children: [] };
+    if (await detectFormat(this.access.storage, this.folderOf(levels))) return { levels };
+    return { levels, children: await this.children(levels) };
+  }
+
+  private async children(levels: readonly string[]): Promise<string[][]> {
+    const listing = await this.access.storage.listFolder(this.folderOf(levels));
+    if (levels.length > 0 && unsupportedFormat(listing)) return [];
+    const names = listing.folders.map(baseName).filter(isVisibleName);
+    return names.sort().map((name) => [...levels, name]);
+  }
+
+  /** A symbolic link could lead out of the warehouse, round in a circle, or to a table that has a name already. */
+  private async isInside(levels: readonly string[]): Promise<boolean> {
+    const [warehouse, folder] = await Promise.all([realLocation(this.warehouse), realLocation(this.folderOf(levels))]);
+    return relativeLocation(warehouse, folder) === levels.join('/');
+  }
+
+  private folderOf(levels: readonly string[]): string {
+    return joinLocation(this.warehouse, ...levels);
+  }
+}

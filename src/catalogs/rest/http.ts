@@ -1,0 +1,136 @@
+import { backoffMs, systemClock } from '../../base/clock.js';
+import { DredgeError, UsageError, messageOf } from '../../base/errors.js';
+import { isJsonObject, parseExactJson, type JsonObject } from '../../base/json.js';
+import { SECOND } from '../../base/units.js';
+import { objectOf } from '../../formats/iceberg/json-values.js';
+import { Secrets } from '../secrets.js';
+
+export interface Reply {
+  readonly status: number;
+  /** Undefined unless it is a JSON object. */
+  readonly body: JsonObject | undefined;
+  readonly headers: Headers;
+}
+
+export interface HttpRequest {
+  readonly url: URL;
+  readonly headers: Headers;
+  /** Makes it a POST. */
+  readonly body?: string;
+  readonly timeoutMs: number;
+}
+
+/** The request may or may not have arrived. */
+export class NoReplyError extends DredgeError {}
+
+const READ_ATTEMPTS = 5;
+const MOST_REDIRECTS = 3;
+const LONGEST_PAUSE_MS = 30 * SECOND;
+const LONGEST_QUOTE = 500;
+const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
+
+function jsonObjectIn(text: string): JsonObject | undefined {
+  try {
+    const json = parseExactJson(text);
+    return isJsonObject(json) ? json : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Iceberg's error model, or OAuth2's. */
+export function errorTextOf({ body }: Reply): string {
+  const { type, message } = objectOf(body?.error);
+  return [type, message, body?.error, body?.error_description, body?.message]
+    .filter((part) => typeof part === 'string')
+    .join(': ');
+}
+
+/** The exchanges of one catalog. No message that it makes holds a secret, even if the server echoes one. */
+export class Http {
+  readonly secrets = new Secrets();
+
+  constructor(readonly catalogName: string) {}
+
+  url(key: string, text: string, base?: string): URL {
+    const url = URL.canParse(text, base) ? new URL(text, base) : undefined;
+    if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+    throw new UsageError(
+      `The ${key} of catalog ${this.catalogName} must be an http:// or https:// URL with no password in it`,
+    );
+  }
+
+  headers(entries: Iterable<readonly [string, string]>): Headers {
+    const headers = new Headers();
+    for (const [name, value] of entries) {
+      try {
+        headers.set(name, value);
+      } catch {
+        throw new UsageError(
+          `Catalog ${this.catalogName}: the ${name} header holds a character that HTTP does not allow`,
+        );
+      }
+    }
+    return headers;
+  }
+
+  /** Sends exactly one request. */
+  async once({ url, headers, body, timeoutMs }: HttpRequest): Promise<Reply> {
+    try {
+      const method = body === undefined ? 'GET' : 'POST';
+      const response = await fetch(url, {
+        method,
+        headers,
+        body,
+        redirect: 'manual',
+        signal: AbortSignal.timeout(timeoutMs),
+      });
+      return { status: response.status, headers: response.headers, body: jsonObjectIn(await response.text()) };
+    } catch (error) {
+      const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
+      const reason = this.secrets.redact(messageOf(cause instanceof AggregateError ? cause.errors[0] : cause));
+      throw new NoReplyError(`Catalog ${this.catalogName} gave no reply at ${url.origin}: ${reason}`);
+    }
+  }
+
+  /** For requests that change nothing. */
+  async withRetries(request: HttpRequest): Promise<Reply> {
+    for (let attempt = 1; ; attempt++) {
+      let askedPauseMs = 0;
+      try {
+        const reply = await this.followingRedirects(request);
+        if (!TRANSIENT_STATUSES.includes(reply.status) || attempt === READ_ATTEMPTS) return reply;
+        askedPauseMs = Number(reply.headers.get('retry-after')) * SECOND || 0;
+      } catch (error) {
+        if (!(error instanceof NoReplyError) || attempt === READ_ATTEMPTS) throw error;
+      }
+      await systemClock.sleep(
+        Math.min(LONGEST_PAUSE_MS, Math.max(askedPauseMs, backoffMs(attempt, 100, LONGEST_PAUSE_MS))),
+      );
+    }
+  }
+
+  describe(action: string, reply: Reply): string {
+    const isRedirect = reply.status >= 300 && reply.status < 400;
+    const detail = isRedirect
+      ? 'a redirect, which is not followed because credentials would go with it. Configure the final address'
+      : this.secrets
+          .redact(errorTextOf(reply))
+          .replace(/\p{Cc}+/gu, ' ')
+          .slice(0, LONGEST_QUOTE);
+    const fallback = reply.body ? '' : 'the reply is not a JSON object';
+    return `Catalog ${this.catalogName} could not ${action}: HTTP ${reply.status} ${detail || fallback}`.trim();
+  }
+
+  /** Only within one origin. */
+  private async followingRedirects(request: HttpRequest): Promise<Reply> {
+    let { url } = request;
+    for (let redirects = 0; ; redirects++) {
+      const reply = await this.once({ ...request, url });
+      const target = [301, 302, 307, 308].includes(reply.status) ? reply.headers.get('location') : null;
+      if (target === null || !URL.canParse(target, url.href) || redirects === MOST_REDIRECTS) return reply;
+      url = new URL(target, url);
+      if (url.origin !== request.url.origin) return reply;
+    }
+  }
+}

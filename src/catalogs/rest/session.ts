@@ -1,0 +1,130 @@
+import { unescape } from 'node:querystring';
+import type { Clock } from '../../base/clock.js';
+import { DredgeError, RefusalError } from '../../base/errors.js';
+import { stringifyExactJson, type JsonObject } from '../../base/json.js';
+import { SECOND } from '../../base/units.js';
+import { textsOf } from '../../formats/iceberg/json-values.js';
+import { positiveNumber, type Properties } from '../../storage/properties.js';
+import { Tokens, refuseUnsupportedAuth } from './auth.js';
+import { Http, type HttpRequest, type Reply } from './http.js';
+
+export interface RestOptions {
+  readonly name: string;
+  readonly uri: string;
+  readonly properties: Properties;
+  readonly clock: Clock;
+}
+
+export type Query = Readonly<Record<string, string | undefined>>;
+
+const HEADER_PREFIX = 'header.';
+/** Shorter header values are flags and names, and striking them out would garble messages. */
+const SHORTEST_HEADER_SECRET = 6;
+
+export const isUnauthenticated = ({ status }: Reply): boolean => status === 401 || status === 419;
+
+/** Authenticated requests to one catalog, under one set of properties. */
+export class Session {
+  private readonly root: string;
+  private readonly headers: readonly (readonly [string, string])[];
+  private readonly timeoutMs: number;
+  private readonly tokens: Tokens;
+
+  private constructor(
+    readonly http: Http,
+    readonly properties: Properties,
+    clock: Clock,
+    tokens?: Tokens,
+  ) {
+    refuseUnsupportedAuth(http.catalogName, properties);
+    const uri = http.url('uri', properties.uri ?? '');
+    this.root = `${uri.origin}${uri.pathname.replace(/\/+$/, '')}/`;
+    this.timeoutMs = Math.ceil(positiveNumber(properties, 'rest.client.socket-timeout-ms') ?? 60 * SECOND);
+    this.headers = Object.entries(properties)
+      .filter(([key]) => key.startsWith(HEADER_PREFIX))
+      .map(([key, value]) => [key.slice(HEADER_PREFIX.length), value]);
+    const headerWords = this.headers.flatMap(([, value]) => [value, ...value.split(' ')]);
+    http.secrets.add(properties.token, ...headerWords.filter((word) => word.length >= SHORTEST_HEADER_SECRET));
+
+    const url = http.url('oauth2-server-uri', properties['oauth2-server-uri'] ?? 'v1/oauth/tokens', this.root);
+    // The catalog's headers may be secrets that are none of another server's business.
+    const headers = http.headers(url.origin === uri.origin ? this.headers : []);
+    this.tokens = tokens ?? new Tokens(http, properties, { url, headers, timeoutMs: this.timeoutMs }, clock);
+  }
+
+  /** The catalog's defaults yield to our properties, and those to its overrides. */
+  static async open({ name, uri, properties: configured, clock }: RestOptions): Promise<Session> {
+    const http = new Http(name);
+    const first = new Session(http, { ...configured, uri }, clock);
+    const reply = await first.read(first.url('v1/config', { warehouse: configured.warehouse }));
+    const { defaults, overrides } = first.bodyOf('give its configuration', reply);
+    const properties: Properties = { ...textsOf(defaults), ...first.properties, ...textsOf(overrides) };
+    const isSecure = (text = '') => http.url('uri', text).protocol === 'https:';
+    if (isSecure(uri) && !isSecure(properties.uri)) {
+      throw new RefusalError(
+        `Catalog ${name} overrides its uri with an http:// address, which would expose its credentials`,
+      );
+    }
+    const sameLogin = ['token', 'credential'].every((key) => properties[key] === first.properties[key]);
+    return new Session(http, properties, clock, sameLogin ? first.tokens : undefined);
+  }
+
+  get namespaceSeparator(): string {
+    return unescape(this.properties['namespace-separator'] ?? '%1F');
+  }
+
+  namespacePath(levels: readonly string[]): string {
+    return `namespaces/${encodeURIComponent(levels.join(this.namespaceSeparator))}`;
+  }
+
+  /** `path` is below the catalog's prefix, and already encoded. */
+  get(path: string, query: Query = {}): Promise<Reply> {
+    return this.read(this.url(this.prefixed(path), query));
+  }
+
+  /** Does all that can fail before anything is sent. The result sends exactly one request. */
+  async preparePost(path: string, json: unknown, tableToken: string | undefined): Promise<() => Promise<Reply>> {
+    this.http.secrets.add(tableToken);
+    const token = tableToken ?? (await this.tokens.token());
+    const request = { ...this.request(this.url(this.prefixed(path)), token), body: stringifyExactJson(json) };
+    request.headers.set('content-type', 'application/json');
+    return async () => {
+      const reply = await this.http.once(request);
+      if (isUnauthenticated(reply)) this.tokens.discard(token);
+      return reply;
+    };
+  }
+
+  bodyOf(action: string, reply: Reply): JsonObject {
+    if (reply.status === 200 && reply.body) return reply.body;
+    throw new DredgeError(this.http.describe(action, reply));
+  }
+
+  private async read(url: URL): Promise<Reply> {
+    const token = await this.tokens.token();
+    const reply = await this.http.withRetries(this.request(url, token));
+    if (!isUnauthenticated(reply) || !this.tokens.discard(token)) return reply;
+    return this.http.withRetries(this.request(url, await this.tokens.token()));
+  }
+
+  private request(url: URL, token: string | undefined): HttpRequest {
+    const headers = this.http.headers([
+      ['accept', 'application/json'],
+      ['user-agent', 'dredge'],
+      ['x-iceberg-access-delegation', 'vended-credentials'],
+      ...this.headers,
+      ...(token === undefined ? [] : [['authorization', `Bearer ${token}`] as const]),
+    ]);
+    return { url, headers, timeoutMs: this.timeoutMs };
+  }
+
+  private prefixed(path: string): string {
+    return ['v1', this.properties.prefix?.replace(/^\/+|\/+$/g, ''), path].filter(Boolean).join('/');
+  }
+
+  private url(path: string, query: Query = {}): URL {
+    const url = new URL(this.root + path);
+    for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, value);
+    return url;
+  }
+}

@@ -1,0 +1,119 @@
+import type { Clock } from '../../base/clock.js';
+import { DredgeError, NotFoundError, RefusalError, toError } from '../../base/errors.js';
+import { isJsonObject, type JsonObject } from '../../base/json.js';
+import { textsOf } from '../../formats/iceberg/json-values.js';
+import type {
+  MetadataChange,
+  MetadataStore,
+  StoredMetadata,
+  SwapOutcome,
+} from '../../formats/iceberg/metadata-store.js';
+import { openStorage } from '../../storage/index.js';
+import { isEnabled, type Properties } from '../../storage/properties.js';
+import type { Storage } from '../../storage/storage.js';
+import { recordedLocation } from '../iceberg/metadata-files.js';
+import { nameWithin, readingsOf } from '../names.js';
+import { errorTextOf, type Reply } from './http.js';
+import { isUnauthenticated, type Session } from './session.js';
+import { VendedCredentials } from './vended-credentials.js';
+
+/** A commit to another branch takes our numbers without failing a requirement, and catalogs call that invalid. */
+const STALE_NUMBER = /sequence[ _-]number|(first|next)[ _-]row[ _-]id/i;
+
+function refusalOf(properties: Properties, location: string): string | undefined {
+  if (isEnabled(properties['s3.remote-signing-enabled']) && /^s3/i.test(location)) {
+    return 'its catalog asks for S3 remote signing, which is not supported';
+  }
+  const plansOnServer = properties['scan-planning-mode']?.toLowerCase() === 'server';
+  return plansOnServer ? 'its catalog demands server-side scan planning, which is not supported' : undefined;
+}
+
+export class RestStore implements MetadataStore {
+  refusal: string | undefined;
+  private readonly credentials: VendedCredentials;
+  private readonly storage: Storage;
+  private identifier: readonly string[] | undefined;
+  private tableToken: string | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly name: string,
+    clock: Clock,
+  ) {
+    // Loading the table is the one way to renew credentials that every catalog offers.
+    this.credentials = new VendedCredentials(session.properties, () => this.fetch('refs'), clock);
+    this.storage = openStorage((location, expired) => this.credentials.propertiesFor(location, expired));
+  }
+
+  async load(): Promise<StoredMetadata> {
+    const loaded = await this.fetch('all');
+    const { metadata: json, 'metadata-location': location } = loaded;
+    if (!isJsonObject(json)) throw new DredgeError(`The catalog sent no metadata for ${this.name}`);
+    this.credentials.accept(loaded);
+    this.refusal = refusalOf(
+      await this.credentials.propertiesFor(`${recordedLocation(json)}/`),
+      recordedLocation(json),
+    );
+    return { json, location: typeof location === 'string' ? location : undefined, storage: this.storage };
+  }
+
+  prepareChange(): Promise<void> {
+    if (this.refusal === undefined) return Promise.resolve();
+    return Promise.reject(new RefusalError(`Cannot change ${this.name}: ${this.refusal}`));
+  }
+
+  async commit(_base: StoredMetadata, { requirements, updates }: MetadataChange): Promise<SwapOutcome> {
+    await this.prepareChange();
+    const levels = this.identifier;
+    if (!levels) throw new Error(`${this.name} must be loaded before a commit`);
+    const identifier = { namespace: levels.slice(0, -1), name: levels.at(-1) };
+    const send = await this.session.preparePost(
+      this.pathOf(levels),
+      { identifier, requirements, updates },
+      this.tableToken,
+    );
+    let reply: Reply;
+    try {
+      reply = await send();
+    } catch (error) {
+      return { kind: 'unknown', cause: toError(error) };
+    }
+    return this.outcomeOf(reply);
+  }
+
+  private outcomeOf(reply: Reply): SwapOutcome {
+    const { status } = reply;
+    // A gateway's login page is a 200 too.
+    if (status === 200 && isJsonObject(reply.body?.metadata)) return { kind: 'committed' };
+    const reason = this.session.http.describe(`commit to ${this.name}`, reply);
+    const text = errorTextOf(reply);
+    const wasTurnedDown =
+      (status >= 400 && status < 500 && ![408, 499].includes(status)) || [307, 308].includes(status);
+    if (!wasTurnedDown || text.includes('CommitStateUnknown'))
+      return { kind: 'unknown', cause: new DredgeError(reason) };
+    // After a 401 the reload renews the token, or fails for good.
+    if (status === 409 || status === 429 || isUnauthenticated(reply)) return { kind: 'raced', reason };
+    if ((status === 400 || status === 422) && STALE_NUMBER.test(text)) return { kind: 'raced', reason };
+    throw status === 404 ? new NotFoundError(reason) : new DredgeError(reason);
+  }
+
+  private async fetch(snapshots: 'all' | 'refs'): Promise<JsonObject> {
+    const readings = this.identifier
+      ? [this.identifier]
+      : readingsOf(nameWithin(this.session.http.catalogName, this.name)).filter((levels) => levels.length > 1);
+    for (const [index, levels] of readings.entries()) {
+      const reply = await this.session.get(this.pathOf(levels), { snapshots });
+      // Some catalogs call a dot within a level invalid. A 404 that is not the catalog's own says nothing of the table.
+      if ((reply.status === 404 && reply.body) || (reply.status === 400 && index > 0)) continue;
+      const loaded = this.session.bodyOf(`load ${this.name}`, reply);
+      this.identifier = levels;
+      this.tableToken = textsOf(loaded.config).token;
+      return loaded;
+    }
+    throw new NotFoundError(`There is no table ${this.name}`);
+  }
+
+  private pathOf(levels: readonly string[]): string {
+    return `${this.session.namespacePath(levels.slice(0, -1))}/tables/${encodeURIComponent(levels.at(-1) ?? '')}`;
+  }
+}

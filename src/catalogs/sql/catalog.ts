@@ -1,0 +1,169 @@
+/** The `iceberg_tables` of PyIceberg's SqlCatalog and Iceberg's JdbcCatalog. A driver loads on first use. */
+import { randomUUID } from 'node:crypto';
+import type { Clock } from '../../base/clock.js';
+import { DamagedError, NotFoundError, UsageError } from '../../base/errors.js';
+import { applyChange, encodeMetadataFile, openIcebergTable, readMetadataFile } from '../../formats/iceberg/index.js';
+import type {
+  MetadataChange,
+  MetadataStore,
+  StoredMetadata,
+  SwapOutcome,
+} from '../../formats/iceberg/metadata-store.js';
+import { joinLocation } from '../../storage/location.js';
+import type { Properties } from '../../storage/properties.js';
+import type { Storage } from '../../storage/storage.js';
+import type { Catalog } from '../../table/catalog.js';
+import type { Table } from '../../table/table.js';
+import { CATALOG_NAME, metadataFolderOf, removeUnloggedMetadata, versionOf } from '../iceberg/metadata-files.js';
+import { nameWithin } from '../names.js';
+import { retryableOnce } from '../retryable-once.js';
+import type { Database, Row } from './database.js';
+import { parseDatabaseUri } from './uri.js';
+
+export interface SqlCatalogOptions {
+  readonly name: string;
+  readonly uri: string;
+  readonly properties: Properties;
+  readonly storage: Storage;
+  readonly clock: Clock;
+}
+
+interface Entry {
+  readonly namespace: string;
+  readonly table: string;
+  readonly metadataLocation: string;
+}
+
+const SWAP = `UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ?
+  WHERE catalog_name = ? AND table_namespace = ? AND table_name = ? AND metadata_location = ?`;
+
+/** Rows are read with `*`, since only the newer layout has `iceberg_type`. A table may leave it null. */
+const tablesIn = (rows: readonly Row[]): Entry[] =>
+  rows
+    .filter((row) => (row.iceberg_type ?? 'TABLE') === 'TABLE' && typeof row.metadata_location === 'string')
+    .map((row) => ({
+      namespace: String(row.table_namespace),
+      table: String(row.table_name),
+      metadataLocation: String(row.metadata_location),
+    }));
+
+/** Each way to cut a name into namespace and table, since either may hold dots. */
+const splitsOf = (name: string): string[][] => [
+  ['', name],
+  ...[...name.matchAll(/\./g)].map(({ index }) => [name.slice(0, index), name.slice(index + 1)]),
+];
+
+export class SqlCatalog implements Catalog {
+  private readonly storedName: string;
+  private opened: Database | undefined;
+
+  private readonly database = retryableOnce(async () => {
+    const address = parseDatabaseUri(this.options.name, this.options.uri, this.options.properties);
+    return (this.opened =
+      address.kind === 'sqlite'
+        ? (await import('./sqlite.js')).openSqlite(address.path)
+        : (await import('./postgres.js')).openPostgres(address.url));
+  });
+
+  constructor(private readonly options: SqlCatalogOptions) {
+    this.storedName = options.properties['catalog-name'] ?? options.name;
+  }
+
+  async *listTables(): AsyncGenerator<string> {
+    const rows = await this.select('ORDER BY table_namespace, table_name', []);
+    if (rows.length === 0) await this.requireKnownName();
+    for (const { namespace, table } of tablesIn(rows))
+      yield [this.options.name, namespace, table].filter(Boolean).join('.');
+  }
+
+  loadTable(name: string): Promise<Table> {
+    return openIcebergTable({ name, store: this.store(name), clock: this.options.clock });
+  }
+
+  store(name: string): MetadataStore {
+    return {
+      refusal: undefined,
+      load: () => this.load(name),
+      prepareChange: () => Promise.resolve(),
+      commit: (base, change) => this.commit(name, base, change),
+    };
+  }
+
+  async close(): Promise<void> {
+    await this.opened?.close();
+    this.opened = undefined;
+  }
+
+  private async load(name: string): Promise<StoredMetadata> {
+    const { storage } = this.options;
+    for (let missing: string | undefined; ;) {
+      const location = (await this.find(name))?.metadataLocation;
+      if (location === undefined) {
+        await this.requireKnownName();
+        throw new NotFoundError(`There is no table ${name}`);
+      }
+      if (location === missing)
+        throw new DamagedError(`The catalog points ${name} at ${location}, which does not exist`);
+      try {
+        return { json: await readMetadataFile(storage, location), location, storage };
+      } catch (error) {
+        // A busy writer may have moved on, and deleted it.
+        if (!(error instanceof NotFoundError)) throw error;
+        missing = location;
+      }
+    }
+  }
+
+  /** The new file's name is unique, so it is ours to remove once the swap is known to have failed. */
+  private async commit(name: string, base: StoredMetadata, change: MetadataChange): Promise<SwapOutcome> {
+    const moved: SwapOutcome = { kind: 'raced', reason: 'another writer committed first' };
+    const entry = await this.find(name);
+    if (!entry || entry.metadataLocation !== base.location) return moved;
+
+    const json = applyChange(base, change, this.options.clock.now());
+    const { bytes, extension } = encodeMetadataFile(json);
+    const version = String((versionOf(base.location, CATALOG_NAME) ?? -1) + 1).padStart(5, '0');
+    const location = joinLocation(metadataFolderOf(json), `${version}-${randomUUID()}${extension}`);
+    const database = await this.database();
+    await base.storage.write(location, bytes);
+
+    const parameters = [location, base.location, this.storedName, entry.namespace, entry.table, base.location];
+    const outcome = await database.update(SWAP, parameters).catch(async (error: unknown) => {
+      await base.storage.delete([location]);
+      throw error;
+    });
+    if (outcome.kind === 'unknown') return outcome;
+    if (outcome.kind === 'done' && outcome.rowCount > 0) {
+      await removeUnloggedMetadata(base, json);
+      return { kind: 'committed' };
+    }
+    await base.storage.delete([location]);
+    return outcome.kind === 'raced' ? outcome : moved;
+  }
+
+  private async find(name: string): Promise<Entry | undefined> {
+    const splits = splitsOf(nameWithin(this.options.name, name));
+    const anySplit = splits.map(() => '(table_namespace = ? AND table_name = ?)').join(' OR ');
+    const entries = tablesIn(await this.select(`AND (${anySplit})`, splits.flat()));
+    if (entries.length <= 1) return entries[0];
+    const readings = entries.map(({ namespace, table }) => `"${table}" in "${namespace}"`);
+    throw new UsageError(`${name} names more than one table: ${readings.join(' and ')}`);
+  }
+
+  private async select(clause: string, parameters: readonly string[]): Promise<Row[]> {
+    const sql = `SELECT * FROM iceberg_tables WHERE catalog_name = ? ${clause}`;
+    return (await this.database()).select(sql, [this.storedName, ...parameters]);
+  }
+
+  /** The writers' name for the catalog is part of every row's key, and easily differs from the one in our config. */
+  private async requireKnownName(): Promise<void> {
+    const rows = await (
+      await this.database()
+    ).select('SELECT DISTINCT catalog_name FROM iceberg_tables ORDER BY 1', []);
+    const names = rows.map((row) => String(row.catalog_name));
+    if (names.length === 0 || names.includes(this.storedName)) return;
+    throw new UsageError(
+      `The database of catalog ${this.options.name} has no tables under the name "${this.storedName}", only under ${names.map((name) => `"${name}"`).join(', ')}. Set catalog-name to the one that its writers use`,
+    );
+  }
+}
