@@ -14,6 +14,9 @@ const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => v
   validate: () => import('./commands/validate.js'),
   plan: () => import('./commands/plan.js'),
   explain: () => import('./commands/explain.js'),
+  run: () => import('./commands/run.js'),
+  serve: () => import('./commands/serve.js'),
+  worker: () => import('./commands/worker.js'),
 };
 
 const EXIT_CODES_HELP = `

@@ -1,8 +1,9 @@
-import Database from 'libsql';
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { DredgeError, hasErrorCode, messageOf, RefusalError } from '../base/errors.js';
+import { tryLock } from './file-lock.js';
 
 const STATE_VERSION = 1;
 
@@ -19,8 +20,8 @@ export type Owner = Readonly<z.infer<typeof ownerSchema>>;
 
 export interface StateLock {
   readonly queueFolder: string;
-  /** Tells other commands where to send their work. */
-  announce(url: string): void;
+  /** Tells other commands where to send their work, or that there is no longer such a place. */
+  announce(url: string | undefined): void;
   release(): void;
 }
 
@@ -53,16 +54,12 @@ function checkVersion(file: string): void {
   );
 }
 
-/** An open SQLite transaction is a file lock that the kernel frees however the process ends. */
-function tryLock(file: string): Database.Database | undefined {
-  const database = new Database(file, { timeout: 0 });
+function tryLockFolder(folder: string): (() => void) | undefined {
   try {
-    database.exec('BEGIN IMMEDIATE');
-    return database;
+    mkdirSync(folder, { recursive: true });
+    return tryLock(join(folder, 'lock'));
   } catch (error) {
-    database.close();
-    if (hasErrorCode(error, 'SQLITE_BUSY')) return undefined;
-    throw error;
+    throw new DredgeError(`Cannot use the state folder ${folder}: ${messageOf(error)}`, { cause: error });
   }
 }
 
@@ -73,28 +70,43 @@ export function claimStateFolder(folder: string, claimant: Pick<Owner, 'command'
   }
   const [versionFile, ownerFile] = [join(folder, 'state.json'), join(folder, 'owner.json')];
   checkVersion(versionFile);
-  let held: Database.Database | undefined;
-  try {
-    mkdirSync(folder, { recursive: true });
-    held = tryLock(join(folder, 'lock'));
-  } catch (error) {
-    throw new DredgeError(`Cannot use the state folder ${folder}: ${messageOf(error)}`, { cause: error });
-  }
-  if (!held) return { kind: 'taken', owner: ownerSchema.safeParse(readJson(ownerFile)).data };
+  const unlock = tryLockFolder(folder);
+  if (!unlock) return { kind: 'taken', owner: ownerSchema.safeParse(readJson(ownerFile)).data };
 
-  const database = held;
   const owner: Owner = { ...claimant, pid: process.pid };
   rmSync(ownerFile, { force: true }); // At once: a killed owner's address must not be taken for ours.
   writeJson(ownerFile, owner);
   writeJson(versionFile, { version: STATE_VERSION });
+  let isHeld = true;
   const lock: StateLock = {
     queueFolder: join(folder, 'queue'),
     announce: (url) => writeJson(ownerFile, { ...owner, url }),
     release() {
+      if (!isHeld) return;
+      isHeld = false;
       rmSync(ownerFile, { force: true });
-      database.exec('ROLLBACK');
-      database.close();
+      unlock();
     },
   };
   return { kind: 'locked', lock };
+}
+
+/** As `claimStateFolder`, but waits for a `run` to end, and for a `serve` that is starting or stopping. */
+export async function awaitStateFolder(
+  folder: string,
+  claimant: Pick<Owner, 'command' | 'configFile'>,
+  onWait: (message: string) => void,
+  signal?: AbortSignal,
+): Promise<
+  Extract<Claim, { kind: 'locked' }> | { readonly kind: 'served'; readonly owner: Owner; readonly url: string }
+> {
+  for (let toldOf: number | undefined; ; await sleep(100, undefined, { signal })) {
+    const claim = claimStateFolder(folder, claimant);
+    if (claim.kind === 'locked') return claim;
+    const { owner } = claim;
+    if (owner?.url !== undefined) return { kind: 'served', owner, url: owner.url };
+    if (!owner || owner.pid === toldOf) continue;
+    toldOf = owner.pid;
+    onWait(`waiting for dredge ${owner.command} (pid ${owner.pid}), which is using ${folder}`);
+  }
 }

@@ -1,4 +1,4 @@
-/** What travels through the queue. Never credentials, and never a policy: each worker reads those for itself. */
+/** What travels through the queue. Never credentials, and never a policy's values: each worker reads those for itself. */
 import { UnrecoverableError } from 'bullmq';
 
 const JOB_VERSION = 1;

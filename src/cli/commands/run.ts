@@ -1,0 +1,122 @@
+import type { Command } from 'commander';
+import { sumBy } from '../../base/collections.js';
+import { UsageError } from '../../base/errors.js';
+import type { TableReport } from '../../maintenance/reports.js';
+import { absoluteLocation, isPath, placeOf } from '../../policy/addresses.js';
+import { type Selection, selectTables } from '../../policy/index.js';
+import type { RunProgress } from '../../scheduler/index.js';
+import { hasChanged, hasProblem } from '../../scheduler/outcomes.js';
+import { awaitStateFolder, type StateLock } from '../../scheduler/state-folder.js';
+import { runOnServer } from '../../server/client.js';
+import { type Context, withContext } from '../context.js';
+import { createLogger } from '../logger.js';
+import { type ChangeOptions, dryRunOption, examples, shortRetentionOption, TABLE_HELP } from '../options.js';
+import { EXIT, printWarnings } from '../output.js';
+import { withProgress } from '../progress.js';
+import { tableReportLines } from '../render/reports.js';
+import { selectionWarnings } from '../render/selection.js';
+import { muted, plural } from '../render/text.js';
+
+interface RunOptions extends ChangeOptions {
+  readonly server?: string;
+}
+
+type Reports = readonly TableReport[];
+
+/** Of a pass's time, roughly. */
+const REWRITE_SHARE = 0.9;
+
+function shareDone({ total, finished, active }: RunProgress): number {
+  const underWay = sumBy(active, ({ section, done = 0 }) => REWRITE_SHARE * (section === 'compaction' ? done : 1));
+  return (finished + underWay) / (total || 1);
+}
+
+const withBar = (options: RunOptions, run: (onProgress: (progress: RunProgress) => void) => Promise<Reports>) =>
+  withProgress(options, 'Maintaining', (show) => run((progress) => show?.(shareDone(progress))));
+
+async function select({ policies, lake }: Context, only: readonly string[]): Promise<Selection> {
+  const selection = await selectTables(policies, lake, only);
+  printWarnings(selectionWarnings({ ...selection, unreachable: [] })); // Those get a report each.
+  return selection;
+}
+
+function runThere(server: string, only: readonly string[], options: RunOptions): Promise<Reports> {
+  if (options.allowShortRetention) {
+    throw new UsageError('a running service takes allow-short-retention from its policies only, not from a flag');
+  }
+  const tables = only.map((address) => (isPath(address) ? absoluteLocation(address, process.cwd()) : address));
+  return withBar(options, (onProgress) => runOnServer(server, { tables, dryRun: options.dryRun }, onProgress));
+}
+
+async function runHere(context: Context, only: readonly string[], options: RunOptions, lock: StateLock) {
+  const { Maintainer, openBackend, runTables } = await import('../../scheduler/index.js');
+  const parts = { ...context, logger: createLogger(options.logLevel ?? 'error') };
+  const maintainer = new Maintainer(parts, await openBackend(parts, lock.queueFolder));
+  try {
+    if (context.config.queue !== undefined) lock.release(); // Only the embedded queue needs it.
+    const selection = await select(context, only);
+    await maintainer.work();
+    return await withBar(options, (onProgress) =>
+      runTables(maintainer, context.policies, selection, { ...options, onProgress }),
+    );
+  } finally {
+    await maintainer.close();
+  }
+}
+
+async function gatherReports(context: Context, only: readonly string[], options: RunOptions): Promise<Reports> {
+  if (options.server !== undefined) return runThere(options.server, only, options);
+  const { file, state } = context.config;
+  if (only.length === 0 && file === undefined) {
+    throw new UsageError('there is no dredge.yaml here: name a config file with --config, or a service with --server');
+  }
+  if (options.dryRun) {
+    const { planTables } = await import('../../scheduler/index.js');
+    return planTables(context, context.policies, await select(context, only), options);
+  }
+  const claim = await awaitStateFolder(state, { command: 'run', configFile: file }, (text) => printWarnings([text]));
+  if (claim.kind === 'locked') return runHere(context, only, options, claim.lock).finally(() => claim.lock.release());
+  const { configFile = '', pid } = claim.owner;
+  if (file !== undefined && placeOf(configFile) === placeOf(file)) return runThere(claim.url, only, options);
+  throw new UsageError(
+    `dredge serve (pid ${pid}) is using ${state} with another config, ${configFile}. Give each its own \`state\`.`,
+  );
+}
+
+function exitCode(tables: Reports): number {
+  if (tables.some((report) => hasProblem(report, 'failed'))) return EXIT.failed;
+  return tables.some((report) => hasProblem(report, 'refused')) && !tables.some(hasChanged) ? EXIT.refused : EXIT.done;
+}
+
+function closingWords(tables: Reports, { dryRun }: RunOptions): string {
+  if (dryRun) return `Planned ${plural(tables.length, 'table')}. Nothing was changed.`;
+  const troubles = (['refused', 'failed'] as const).flatMap((status) => {
+    const count = tables.filter((report) => hasProblem(report, status)).length;
+    return count > 0 ? `, ${count} ${status === 'failed' ? 'with a failure' : 'with a refusal'}` : [];
+  });
+  return `${plural(tables.length, 'table')}: ${tables.filter(hasChanged).length} changed${troubles.join('')}.`;
+}
+
+async function run(context: Context, only: readonly string[], options: RunOptions): Promise<void> {
+  const tables = await gatherReports(context, only, options);
+  process.exitCode = exitCode(tables);
+  context.print({ tables }, () => [
+    ...tables.flatMap((report) => [...tableReportLines(report), '']),
+    muted(closingWords(tables, options)),
+  ]);
+}
+
+export function register(program: Command): void {
+  program
+    .command('run')
+    .description('apply the policies once, whatever their schedules')
+    .argument('[tables...]', `${TABLE_HELP}, or a glob (default: all that the policies name)`)
+    .option('--server <url>', 'submit to this dredge serve (default: the one that holds the state folder, if any)')
+    .addOption(dryRunOption())
+    .addOption(shortRetentionOption())
+    .addHelpText('after', examples('run', 'run "lake.analytics.*" --dry-run', 'run --server http://127.0.0.1:7420'))
+    .action((only: string[], _own: unknown, command: Command) => {
+      const options = command.optsWithGlobals<RunOptions>();
+      return withContext(options, (context) => run(context, only, options));
+    });
+}

@@ -1,0 +1,47 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import { UsageError } from '../../base/errors.js';
+import { type Context, withContext } from '../context.js';
+import { createLogger } from '../logger.js';
+import { examples, type GlobalOptions } from '../options.js';
+import { stopSignal } from './stop-signal.js';
+
+const DEFAULT_PORT = 7420;
+
+interface ServeOptions extends GlobalOptions {
+  readonly port: number;
+}
+
+function readPort(input: string): number {
+  if (/^\d{1,5}$/.test(input) && Number(input) <= 65535) return Number(input);
+  throw new InvalidArgumentError('expected a number from 0 to 65535');
+}
+
+async function serve(context: Context, { port, logLevel }: ServeOptions): Promise<void> {
+  if (context.config.file === undefined) {
+    throw new UsageError('there is no dredge.yaml here: name a config file with --config');
+  }
+  const { signal, stopped } = stopSignal();
+  const logger = createLogger(logLevel);
+  const { startService } = await import('../../server/index.js');
+  const service = await startService({ ...context, logger }, { port, signal }).catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+  });
+  if (!service) return;
+  context.print({ url: service.url }, () => [`Serving on ${service.url}`]);
+  await stopped;
+  logger.info('draining; signal again to stop at once');
+  await service.stop();
+  logger.info('stopped');
+}
+
+export function register(program: Command): void {
+  program
+    .command('serve')
+    .description('keep tables tidy on their schedules, with a worker and an HTTP API in the same process')
+    .option('--port <n>', 'the port on 127.0.0.1; 0 takes any free one', readPort, DEFAULT_PORT)
+    .addHelpText('after', examples('serve', 'serve --port 9000 --config /etc/dredge/dredge.yaml'))
+    .action((_own: unknown, command: Command) => {
+      const options = command.optsWithGlobals<ServeOptions>();
+      return withContext(options, (context) => serve(context, options));
+    });
+}

@@ -1,0 +1,68 @@
+/** Reading a pass's report: for the schedule, the exit code and the log. */
+import type { Logger } from 'pino';
+import type { TableReport } from '../maintenance/index.js';
+import { SECTIONS, type Section } from './schedule.js';
+
+/** Whether the section left work that another try could do. A refusal stands until the table or its policy changes. */
+export function isSetback(report: TableReport, section: Section): boolean {
+  const { error, compaction, expiry } = report;
+  if (error !== undefined || report[section]?.status === 'failed') return true;
+  if (section === 'compaction' && compaction?.status === 'ok') {
+    return compaction.report.results.some(({ status }) => status === 'failed' || status === 'yielded');
+  }
+  return section === 'expiry' && expiry?.status === 'ok' && expiry.report.yielded !== undefined;
+}
+
+function problemsOf(report: TableReport): { readonly status: string; readonly reason?: string }[] {
+  const groups = report.compaction?.status === 'ok' ? report.compaction.report.results : [];
+  return [
+    ...(report.error === undefined ? [] : [{ status: 'failed', reason: report.error }]),
+    ...SECTIONS.flatMap((section) => report[section] ?? []).filter(({ status }) => status !== 'ok'),
+    ...groups.filter(({ status }) => status !== 'committed'),
+  ];
+}
+
+export const hasProblem = (report: TableReport, wanted: 'failed' | 'refused'): boolean =>
+  problemsOf(report).some(({ status }) => status === wanted);
+
+export function hasChanged(report: TableReport): boolean {
+  const { expiry, orphans } = workOf(report);
+  const isCompacted =
+    report.compaction?.status === 'ok' && report.compaction.report.results.some(({ status }) => status === 'committed');
+  return isCompacted || expiry?.dryRun === false || orphans?.dryRun === false;
+}
+
+/** The sections that found something to do, in numbers. */
+function workOf(report: TableReport) {
+  const compaction = report.compaction?.status === 'ok' ? report.compaction.report : undefined;
+  const expiry = report.expiry?.status === 'ok' ? report.expiry.report : undefined;
+  const orphans = report.orphans?.status === 'ok' ? report.orphans.report : undefined;
+  const work: Partial<Record<Section, { readonly dryRun: boolean } & Record<string, unknown>>> = {};
+  if (compaction && compaction.groups.length > 0) {
+    const { groups, before, after, commits, dryRun } = compaction;
+    work.compaction = { groups: groups.length, before, after, commits, dryRun };
+  }
+  if (expiry && expiry.expiredVersions.length + expiry.deleted.files + expiry.upkeep.length > 0) {
+    work.expiry = { versions: expiry.expiredVersions.length, deleted: expiry.deleted, dryRun: expiry.dryRun };
+  }
+  if (orphans && orphans.trashed.files + orphans.purged.files + orphans.restored.length > 0) {
+    const { trashed, purged, restored, run, dryRun } = orphans;
+    work.orphans = { trashed, purged, restored: restored.length, run, dryRun };
+  }
+  return work;
+}
+
+/** One line a pass. Those that found nothing to do are logged at debug level only. */
+export function logPass(logger: Logger, report: TableReport): void {
+  const [work, problems] = [workOf(report), problemsOf(report)];
+  const isIdle = Object.keys(work).length === 0;
+  const reasons = [...new Set(problems.map(({ status, reason }) => `${status}: ${reason}`))].slice(0, 5);
+  const level = hasProblem(report, 'failed')
+    ? 'error'
+    : hasProblem(report, 'refused')
+      ? 'warn'
+      : isIdle
+        ? 'debug'
+        : 'info';
+  logger[level]({ table: report.table, ...work, ...(reasons.length > 0 && { reasons }) }, 'pass ended');
+}

@@ -1,0 +1,145 @@
+import { sumBy } from '../../base/collections.js';
+import { mapConcurrently } from '../../base/concurrency.js';
+import { messageOf } from '../../base/errors.js';
+import {
+  commitRewrites,
+  discardStored,
+  groupFailure,
+  loadRecord,
+  type GroupResult,
+  type PlannedGroup,
+  type RewriteRecord,
+} from '../../maintenance/index.js';
+import type { GroupOutcome, PassState, Rewriting, TablePassJob } from './payloads.js';
+import type { Rewriter } from './rewriter.js';
+import { ATTEMPTS, isRewriteWanted, isWorthRetrying, loadSameTable, POLICY_CHANGED, type Tools } from './tools.js';
+
+const POLL_MS = 250;
+const READS_AT_ONCE = 16;
+
+type Rewritten = Extract<GroupOutcome, { kind: 'rewritten' }>;
+
+/** The one place where a table's groups are committed: in batches, as they finish. */
+export class Committer {
+  private readonly groups: ReadonlyMap<string, PlannedGroup>;
+  private readonly results: Record<string, GroupResult>;
+  private outcomes: readonly GroupOutcome[] = [];
+  private reportedShare = -1;
+
+  constructor(
+    private readonly job: TablePassJob,
+    private readonly state: PassState,
+    private readonly rewriting: Rewriting,
+    private readonly rewriter: Rewriter,
+    private readonly tools: Tools,
+  ) {
+    const { tasks, preview, results } = rewriting;
+    this.groups = new Map(preview.groups.map((group, index) => [tasks[index] as string, group]));
+    this.results = { ...results };
+  }
+
+  /** A result for every group. If this process is stopping, it commits what is ready and hands the pass back. */
+  async run(): Promise<GroupResult[]> {
+    const { job, tools } = this;
+    await this.readOutcomes();
+    await this.dispatch();
+    for (let lastCommitAt = tools.clock.now(); ; await job.waitForGroups(POLL_MS)) {
+      const isLeaving = job.phase() === 'drained';
+      const { pending, finished } = await job.countGroups();
+      if (finished !== this.outcomes.length) await this.readOutcomes();
+      await this.reportProgress();
+      const isDue = pending === 0 || isLeaving || tools.clock.now() - lastCommitAt >= tools.commitIntervalMs;
+      if (isDue && (await this.settleFinished())) lastCommitAt = tools.clock.now();
+      if (pending === 0) break;
+      if (isLeaving) return job.postpone(0);
+    }
+    const lost = new Error('its job was given up, since its workers kept dying or run another version of Dredge');
+    return [...this.groups].map(([task, group]) => this.results[task] ?? groupFailure(group, lost));
+  }
+
+  /** Only once the results are saved, since a committer that takes over would need the records. */
+  async discardRecords(): Promise<void> {
+    const records = this.outcomes.flatMap((outcome) => (outcome.kind === 'rewritten' ? outcome.record : []));
+    try {
+      await discardStored(await loadSameTable(this.tools.lake, this.state), [...this.groups.keys(), ...records]);
+    } catch (error) {
+      this.tools.logger.warn({ table: this.state.table, reason: messageOf(error) }, 'cannot remove stored tasks');
+    }
+  }
+
+  private async readOutcomes(): Promise<void> {
+    this.outcomes = await this.job.groupOutcomes();
+  }
+
+  private dispatch(): Promise<void> {
+    const { table, uuid } = this.state;
+    const finished = new Set(this.outcomes.map(({ task }) => task));
+    const jobs = this.rewriting.tasks.map((task, index) => [String(index), { table, uuid, task }] as const);
+    return this.job.addGroups(new Map(jobs.filter(([, { task }]) => !finished.has(task) && !this.results[task])));
+  }
+
+  private async reportProgress(): Promise<void> {
+    const finished = new Set(this.outcomes.map(({ task }) => task));
+    const shareOf = (task: string) => (finished.has(task) ? 1 : this.rewriter.shareDone(task));
+    const doneBytes = sumBy(this.groups, ([task, { bytes }]) => bytes * shareOf(task));
+    const done = Math.floor((100 * doneBytes) / (sumBy(this.groups.values(), ({ bytes }) => bytes) || 1)) / 100;
+    if (done <= this.reportedShare) return;
+    this.reportedShare = done;
+    await this.job.report({ section: 'compaction', done });
+  }
+
+  /** Gives each newly finished group its result. False if there was none. */
+  private async settleFinished(): Promise<boolean> {
+    const fresh = this.outcomes.filter(({ task }) => !this.results[task]);
+    if (fresh.length === 0) return false;
+    for (const outcome of fresh) {
+      if (outcome.kind === 'given-up') this.giveUp(outcome.task, outcome.status, outcome.reason);
+    }
+    const batch = fresh.filter((outcome) => outcome.kind === 'rewritten');
+    for (let attempt = 1; batch.some(({ task }) => !this.results[task]); attempt++) {
+      if (attempt > 1) await this.tools.clock.sleep(this.tools.retryMs * 2 ** (attempt - 2));
+      await this.job.confirmHeld();
+      const isLast = attempt === ATTEMPTS;
+      const open = batch.filter(({ task }) => !this.results[task]);
+      await this.commit(open, isLast).catch((error: unknown) => this.fail(open, error, isLast));
+    }
+    await this.job.save({ ...this.state, rewriting: { ...this.rewriting, results: this.results } });
+    return true;
+  }
+
+  private async commit(batch: readonly Rewritten[], isLastAttempt: boolean): Promise<void> {
+    const { lake, policies, clock } = this.tools;
+    const table = await loadSameTable(lake, this.state);
+    if (!(await isRewriteWanted(policies, table))) {
+      for (const { task } of batch) this.giveUp(task, 'yielded', POLICY_CHANGED);
+      return;
+    }
+    const loaded = await mapConcurrently(batch, READS_AT_ONCE, (outcome) =>
+      loadRecord(table, outcome.record).then(
+        (record): [string, RewriteRecord][] => [[outcome.task, record]],
+        (error: unknown) => (this.fail([outcome], error, isLastAttempt), []),
+      ),
+    );
+    const records = new Map(loaded.flat());
+    const results = await commitRewrites(table, [...records.values()], clock);
+    for (const [index, task] of [...records.keys()].entries()) this.results[task] = results[index] as GroupResult;
+  }
+
+  /** Leaves the groups open if another attempt could help. */
+  private fail(batch: readonly Rewritten[], error: unknown, isLastAttempt: boolean): void {
+    if (isWorthRetrying(error) && !isLastAttempt) {
+      this.tools.logger.warn({ table: this.state.table, reason: messageOf(error) }, 'commit failed; will retry');
+      return;
+    }
+    for (const { task } of batch) this.results[task] ??= groupFailure(this.groupOf(task), error);
+  }
+
+  private giveUp(task: string, status: GroupResult['status'], reason: string | undefined): void {
+    const { partition, files, bytes } = this.groupOf(task);
+    this.results[task] = { partition, status, reason, inputs: { files, bytes } };
+  }
+
+  private groupOf(task: string): PlannedGroup {
+    return this.groups.get(task) as PlannedGroup;
+  }
+}

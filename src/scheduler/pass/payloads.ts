@@ -1,0 +1,65 @@
+import type { CompactionPreview, GroupResult, TableReport } from '../../maintenance/index.js';
+import type { PassJob } from '../queue/jobs.js';
+import type { Section } from '../schedule.js';
+
+export interface TableIdentity {
+  /** As `Lake.loadTable` takes it. */
+  readonly table: string;
+  readonly uuid: string;
+}
+
+export interface GroupRequest extends TableIdentity {
+  /** Where the task is stored. */
+  readonly task: string;
+}
+
+export type GroupOutcome =
+  | { readonly task: string; readonly kind: 'rewritten'; readonly record: string }
+  | {
+      readonly task: string;
+      readonly kind: 'given-up';
+      readonly status: GroupResult['status'];
+      readonly reason: string | undefined;
+    };
+
+/** A compaction that is planned, and not yet over. */
+export interface Rewriting {
+  readonly preview: CompactionPreview;
+  /** Where the task of each of the preview's groups is stored. */
+  readonly tasks: readonly string[];
+  /** Of the groups that are settled, by task. */
+  readonly results: Readonly<Record<string, GroupResult>>;
+}
+
+export interface PassResult {
+  readonly report: TableReport;
+  /** When files that were too fresh to rewrite stop being so. */
+  readonly settlesAt?: number;
+}
+
+/** Saved after every step, so that any worker can carry on. */
+export interface PassState extends TableIdentity, PassResult {
+  /** Those still to do. The first is under way. */
+  readonly sections: readonly Section[];
+  /** Set by the flag of `dredge run`, for this pass alone. */
+  readonly allowShortRetention?: boolean;
+  /** Failed attempts at the present step. */
+  readonly failures: number;
+  readonly rewriting?: Rewriting;
+}
+
+export interface PassProgress {
+  readonly section: Section;
+  /** The share of the planned bytes that is rewritten, from 0 to 1. */
+  readonly done?: number;
+}
+
+export interface PassPayloads {
+  readonly state: PassState;
+  readonly progress: PassProgress;
+  readonly result: PassResult;
+  readonly group: GroupRequest;
+  readonly outcome: GroupOutcome;
+}
+
+export type TablePassJob = PassJob<PassState, GroupRequest, GroupOutcome, PassProgress>;

@@ -1,0 +1,69 @@
+import { messageOf } from '../../base/errors.js';
+import { MINUTE } from '../../base/units.js';
+import { executeRewrite, groupFailure, loadTask, saveRecord } from '../../maintenance/index.js';
+import type { Table } from '../../table/table.js';
+import type { GroupJob } from '../queue/jobs.js';
+import type { GroupOutcome, GroupRequest } from './payloads.js';
+import { isRewriteWanted, isWorthRetrying, loadSameTable, POLICY_CHANGED, type Tools } from './tools.js';
+
+const TABLES_KEPT = 8;
+/** Bounds the age of the table's properties, and of any credentials that came with it. */
+const TABLE_LIFE_MS = 5 * MINUTE;
+const ANY_GROUP = { partition: '', strategy: 'bin-pack', reason: '', files: 0, bytes: 0 } as const;
+
+/** Runs the jobs of file groups. All that it keeps is a cache: a pass's groups share one loaded table. */
+export class Rewriter {
+  private readonly tables = new Map<string, { readonly table: Promise<Table>; readonly loadedAt: number }>();
+  private readonly shares = new Map<string, number>();
+
+  constructor(private readonly tools: Tools) {}
+
+  /** How far this process is with a task, from 0 to 1. */
+  shareDone(task: string): number {
+    return this.shares.get(task) ?? 0;
+  }
+
+  keep(passId: string, table: Promise<Table>): Promise<Table> {
+    this.forget(passId);
+    this.tables.set(passId, { table, loadedAt: this.tools.clock.now() });
+    for (const oldest of [...this.tables.keys()].slice(0, -TABLES_KEPT)) this.forget(oldest);
+    return table;
+  }
+
+  forget(passId: string): void {
+    this.tables.delete(passId);
+  }
+
+  async run({ passId, group, isLastAttempt }: GroupJob<GroupRequest>): Promise<GroupOutcome> {
+    const { task } = group;
+    try {
+      return await this.rewrite(await this.tableOf(passId, group), task);
+    } catch (error) {
+      if (isWorthRetrying(error) && !isLastAttempt) {
+        this.forget(passId);
+        this.tools.logger.warn({ table: group.table, task, reason: messageOf(error) }, 'group failed; will retry');
+        throw new Error('The rewrite failed', { cause: error }); // The queue stores this text, so not the table's own.
+      }
+      const { status, reason } = groupFailure(ANY_GROUP, error);
+      return { task, kind: 'given-up', status, reason };
+    } finally {
+      this.shares.delete(task);
+    }
+  }
+
+  private tableOf(passId: string, group: GroupRequest): Promise<Table> {
+    const kept = this.tables.get(passId);
+    if (kept && this.tools.clock.now() - kept.loadedAt < TABLE_LIFE_MS) return kept.table;
+    return this.keep(passId, loadSameTable(this.tools.lake, group));
+  }
+
+  private async rewrite(table: Table, task: string): Promise<GroupOutcome> {
+    if (!(await isRewriteWanted(this.tools.policies, table))) {
+      return { task, kind: 'given-up', status: 'yielded', reason: POLICY_CHANGED };
+    }
+    const onProgress = (done: number) => void this.shares.set(task, done);
+    const record = await executeRewrite(table, await loadTask(table, task), { ...this.tools, onProgress });
+    this.tools.logger.debug({ table: table.name, task, rows: record.proof.rowCount }, 'group rewritten');
+    return { task, kind: 'rewritten', record: await saveRecord(table, record) };
+  }
+}

@@ -1,0 +1,109 @@
+/**
+ * A pass over one table: plan, commit the groups, expire, clean. Each step loads the table and resolves its policy
+ * afresh, since a job can wait, or be taken up again, long after someone has put the table on hold.
+ */
+import { mapConcurrently } from '../../base/concurrency.js';
+import { messageOf } from '../../base/errors.js';
+import {
+  cleanOrphans,
+  compactionReport,
+  expireTable,
+  planCompaction,
+  saveTask,
+  sectionFailure,
+  type SectionResult,
+} from '../../maintenance/index.js';
+import { resolvePolicy, resolveWithHolds } from '../../policy/index.js';
+import type { Section } from '../schedule.js';
+import { Committer } from './committer.js';
+import type { PassResult, PassState, Rewriting, TablePassJob } from './payloads.js';
+import type { Rewriter } from './rewriter.js';
+import { ATTEMPTS, isWorthRetrying, loadSameTable, type Tools } from './tools.js';
+
+const WRITES_AT_ONCE = 16;
+
+/** Moves on to the next section. There is no result for one that the policy has dropped meanwhile. */
+const finish = (state: PassState, section: Section, result: SectionResult<unknown> | undefined): PassState => ({
+  ...state,
+  sections: state.sections.slice(1),
+  failures: 0,
+  rewriting: undefined,
+  report: { ...state.report, [section]: result },
+});
+
+const ok = (report: unknown): SectionResult<unknown> => ({ status: 'ok', report });
+
+export class PassSteps {
+  constructor(
+    private readonly rewriter: Rewriter,
+    private readonly tools: Tools,
+  ) {}
+
+  async run(job: TablePassJob): Promise<PassResult> {
+    let { state } = job;
+    for (let [section] = state.sections; section; [section] = state.sections) {
+      if (job.phase() !== 'working') return job.postpone(0);
+      state = state.rewriting ? await this.commit(job, state, state.rewriting) : await this.start(job, state, section);
+    }
+    return { report: state.report, settlesAt: state.settlesAt };
+  }
+
+  /** A section that fails for good is reported, and does not stop the next. */
+  private async start(job: TablePassJob, state: PassState, section: Section): Promise<PassState> {
+    await job.confirmHeld();
+    await job.report({ section });
+    const step = section === 'compaction' ? this.plan(job.id, state) : this.remove(state, section);
+    const next = await step.catch((error: unknown) => {
+      const failures = state.failures + 1;
+      if (!isWorthRetrying(error) || failures >= ATTEMPTS) return finish(state, section, sectionFailure(error));
+      this.tools.logger.warn({ table: state.table, section, reason: messageOf(error) }, 'step failed; will retry');
+      return { ...state, failures };
+    });
+    await job.save(next);
+    return next.failures > 0 ? job.postpone(this.tools.retryMs * 2 ** (next.failures - 1)) : next;
+  }
+
+  private async plan(passId: string, state: PassState): Promise<PassState> {
+    const { lake, policies, clock } = this.tools;
+    const table = await loadSameTable(lake, state);
+    const { rewrite, mode } = resolvePolicy((await policies.reload()).set, table);
+    if (!rewrite) return finish(state, 'compaction', undefined);
+    const { preview, tasks, settlesAt } = await planCompaction(table, rewrite, clock.now());
+    if (mode === 'observe' || tasks.length === 0) {
+      return finish({ ...state, settlesAt }, 'compaction', ok(compactionReport(preview, [], mode === 'observe')));
+    }
+    await table.prepareChange();
+    const stored = await mapConcurrently(tasks, WRITES_AT_ONCE, (task) => saveTask(table, task));
+    void this.rewriter.keep(passId, Promise.resolve(table));
+    return { ...state, settlesAt, failures: 0, rewriting: { preview, tasks: stored, results: {} } };
+  }
+
+  private async commit(job: TablePassJob, state: PassState, rewriting: Rewriting): Promise<PassState> {
+    const committer = new Committer(job, state, rewriting, this.rewriter, this.tools);
+    const results = await committer.run().finally(() => this.rewriter.forget(job.id));
+    const next = finish(state, 'compaction', ok(compactionReport(rewriting.preview, results)));
+    await job.save(next);
+    await committer.discardRecords();
+    return next;
+  }
+
+  private async remove(state: PassState, section: 'expiry' | 'orphans'): Promise<PassState> {
+    const { lake, policies, clock } = this.tools;
+    const table = await loadSameTable(lake, state);
+    const current = await policies.reload();
+    // The last good policies will do for a rewrite. But the edit that does not load may be the one that adds a hold.
+    if (current.problem !== undefined) {
+      const reason = `${state.table}: nothing is deleted while the policies do not load: ${current.problem}`;
+      return finish(state, section, { status: 'refused', reason });
+    }
+    const policy = await resolveWithHolds(current.set, lake, table, {
+      'allow-short-retention': state.allowShortRetention,
+    });
+    const options = { ...policy, clock, dryRun: policy.mode === 'observe' };
+    const report =
+      section === 'expiry'
+        ? policy.expiry && (await expireTable(table, policy.expiry, options))
+        : policy.orphans && (await cleanOrphans(table, policy.orphans, options));
+    return finish(state, section, report && ok(report));
+  }
+}

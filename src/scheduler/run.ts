@@ -1,0 +1,81 @@
+import { mapConcurrently } from '../base/concurrency.js';
+import { messageOf } from '../base/errors.js';
+import { planTable, type TableReport } from '../maintenance/index.js';
+import { resolvePolicy, resolveWithHolds, type PolicySet, type Selection } from '../policy/index.js';
+import type { Table } from '../table/table.js';
+import { targetOf, type Maintainer, type Parts } from './maintainer.js';
+import type { PassProgress } from './pass/payloads.js';
+import { declaredSections } from './schedule.js';
+
+const PLANS_AT_ONCE = 4;
+const PASSES_AT_ONCE = 32;
+
+export interface RunProgress {
+  readonly total: number;
+  readonly finished: number;
+  readonly active: readonly (PassProgress & { readonly table: string })[];
+}
+
+interface RunOptions {
+  readonly allowShortRetention?: boolean;
+  readonly onProgress?: (progress: RunProgress) => void;
+  readonly onPass?: (report: TableReport) => void;
+}
+
+/** A table or a catalog that fails gets a report that says so, and holds up no other. */
+async function reportOnEach(
+  { lake }: Pick<Parts, 'lake'>,
+  { tables, unreachable }: Selection,
+  limit: number,
+  handle: (table: Table) => Promise<TableReport>,
+  onEnd?: (report: TableReport) => void,
+): Promise<TableReport[]> {
+  const reports = await mapConcurrently(tables, limit, async (address) => {
+    const report = await lake
+      .loadTable(address)
+      .then(handle)
+      .catch((error: unknown) => ({ table: address, error: messageOf(error) }));
+    onEnd?.(report);
+    return report;
+  });
+  return [...reports, ...unreachable.map(({ catalog, reason }) => ({ table: `${catalog}.*`, error: reason }))];
+}
+
+/** What `runTables` would do. It needs no queue, and writes nothing. */
+export function planTables(
+  { lake, clock }: Pick<Parts, 'lake' | 'clock'>,
+  policies: PolicySet,
+  selection: Selection,
+  { allowShortRetention }: RunOptions = {},
+): Promise<TableReport[]> {
+  const flags = { 'allow-short-retention': allowShortRetention };
+  const plan = async (table: Table) => planTable(table, await resolveWithHolds(policies, lake, table, flags), clock);
+  return reportOnEach({ lake }, selection, PLANS_AT_ONCE, plan);
+}
+
+/** One pass over each table with every section that its policy declares, whatever the schedules and windows. */
+export function runTables(
+  maintainer: Maintainer,
+  policies: PolicySet,
+  selection: Selection,
+  { allowShortRetention, onProgress, onPass }: RunOptions = {},
+): Promise<TableReport[]> {
+  const active = new Map<string, RunProgress['active'][number]>();
+  let finished = 0;
+  const tell = () => onProgress?.({ total: selection.tables.length, finished, active: [...active.values()] });
+  const pass = async (table: Table) => {
+    const sections = declaredSections(resolvePolicy(policies, table));
+    const onStep = (progress: PassProgress) => {
+      active.set(table.name, { table: table.name, ...progress });
+      tell();
+    };
+    return (await maintainer.pass(targetOf(table), sections, { allowShortRetention, onProgress: onStep })).report;
+  };
+  tell();
+  return reportOnEach(maintainer.parts, selection, PASSES_AT_ONCE, pass, (report) => {
+    active.delete(report.table);
+    finished++;
+    tell();
+    onPass?.(report);
+  });
+}
