@@ -1,0 +1,85 @@
+// Page compression, for the few columns whose pages pass through JavaScript. Each library loads on first use.
+import { MalformedError } from './bytes.js';
+import { Compression } from './format.js';
+import { compressLz4, decompressHadoopLz4, decompressLz4 } from './lz4.js';
+
+export interface Compressor {
+  readonly id: number;
+  compress(body: Buffer): Buffer;
+  decompress(stored: Buffer, size: number): Buffer;
+}
+
+interface Functions {
+  readonly compress: (body: Buffer) => Uint8Array;
+  readonly decompress: (stored: Buffer, size: number) => Uint8Array;
+}
+
+export const UNCOMPRESSED: Compressor = {
+  id: Compression.uncompressed,
+  compress: (body) => body,
+  decompress: (stored) => stored,
+};
+
+let zstdLoaded: Promise<void> | undefined;
+
+function compressHadoopLz4(body: Buffer): Buffer {
+  const block = compressLz4(body);
+  const sizes = Buffer.alloc(8);
+  sizes.writeUInt32BE(body.length);
+  sizes.writeUInt32BE(block.length, 4);
+  return Buffer.concat([sizes, block]);
+}
+
+async function loadFunctions(id: number, level: number | undefined): Promise<Functions> {
+  switch (id) {
+    case Compression.snappy: {
+      const { default: snappy } = await import('snappyjs');
+      return { compress: snappy.compress, decompress: snappy.uncompress };
+    }
+    case Compression.gzip: {
+      const zlib = await import('node:zlib');
+      return {
+        compress: (body) => zlib.gzipSync(body, { level }),
+        decompress: (stored, size) => zlib.gunzipSync(stored, { maxOutputLength: size + 1 }),
+      };
+    }
+    case Compression.brotli: {
+      const zlib = await import('node:zlib');
+      const params = { [zlib.constants.BROTLI_PARAM_QUALITY]: level ?? 5 };
+      return {
+        compress: (body) => zlib.brotliCompressSync(body, { params }),
+        decompress: (stored, size) => zlib.brotliDecompressSync(stored, { maxOutputLength: size + 1 }),
+      };
+    }
+    case Compression.zstd: {
+      const zstd = await import('@bokuweb/zstd-wasm');
+      await (zstdLoaded ??= zstd.init());
+      return {
+        compress: (body) => zstd.compress(body, level ?? 3),
+        decompress: (stored, size) => zstd.decompress(stored, { defaultHeapSize: size }),
+      };
+    }
+    case Compression.lz4_raw:
+      return { compress: compressLz4, decompress: decompressLz4 };
+    case Compression.lz4_hadoop:
+      return { compress: compressHadoopLz4, decompress: decompressHadoopLz4 };
+    default:
+      throw new MalformedError(`compression codec ${id} is unknown`);
+  }
+}
+
+const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
+export async function loadCompressor(id: number, level?: number): Promise<Compressor> {
+  if (id === Compression.uncompressed) return UNCOMPRESSED;
+  const { compress, decompress } = await loadFunctions(id, level);
+  return {
+    id,
+    compress: (body) => asBuffer(compress(body)),
+    decompress(stored, size) {
+      const body = decompress(stored, size);
+      if (body.length !== size) throw new MalformedError(`a page of ${size} bytes holds ${body.length}`);
+      return asBuffer(body);
+    },
+  };
+}

@@ -1,0 +1,113 @@
+// Cuts DuckDB's one ordered draft at row-group boundaries into evenly sized files, under the table's schema.
+import { getOrCreate, sumBy } from '../../base/collections.js';
+import {
+  type Chunk,
+  encodeFooter,
+  encodePages,
+  type Footer,
+  loadCompressor,
+  readPages,
+  type RowGroup,
+  type SchemaNode,
+} from '../../codecs/parquet/index.js';
+import type { LocalOutput, WriteRequest } from '../../table/engine.js';
+import { footerStatistics } from './footer-statistics.js';
+import type { ColumnPlan } from './reframe.js';
+import { breathe, type InputFile, ScratchFile } from './scratch-file.js';
+
+/** In the form that parquet-java parses: it distrusts the statistics of a writer that it cannot name. */
+const WRITER = 'dredge version 1.0.0 (build duckdb)';
+
+export const rowGroupBytes = ({ chunks }: RowGroup): number => sumBy(chunks, (chunk) => chunk.storedBytes);
+
+/**
+ * Files run up to a tenth over the target; further only where one file more would leave them all under three quarters
+ * of it, and so invite another rewrite. 1.4 targets make one file, 1.6 make two, and 10.5 make ten.
+ */
+export function fileCountFor(totalBytes: number, targetBytes: number): number {
+  const targets = totalBytes / targetBytes;
+  const fewer = Math.max(1, Math.floor(targets));
+  return targets / fewer <= 1.1 || targets / (fewer + 1) < 0.75 ? fewer : fewer + 1;
+}
+
+/** Each row group goes to the file in which its middle falls. */
+function cut(rowGroups: readonly RowGroup[], targetBytes: number): RowGroup[][] {
+  const totalBytes = sumBy(rowGroups, rowGroupBytes);
+  const count = fileCountFor(totalBytes, targetBytes);
+  const files = new Map<number, RowGroup[]>();
+  let before = 0;
+  for (const group of rowGroups) {
+    const index = Math.floor(((before + rowGroupBytes(group) / 2) / totalBytes) * count);
+    getOrCreate(files, index, () => []).push(group);
+    before += rowGroupBytes(group);
+  }
+  return [...files.values()];
+}
+
+export interface Draft {
+  readonly file: InputFile;
+  readonly footer: Footer;
+  readonly plans: readonly ColumnPlan[];
+  readonly columns: readonly SchemaNode[];
+}
+
+async function moveChunk(
+  draft: InputFile,
+  chunk: Chunk,
+  plan: ColumnPlan,
+  to: ScratchFile,
+  level?: number,
+): Promise<Chunk> {
+  const statistics = footerStatistics(chunk.statistics, plan.wanted);
+  if (!plan.reframe) {
+    const start = to.size;
+    await to.copy(draft, chunk.start, chunk.storedBytes);
+    return { ...chunk, start, statistics };
+  }
+  await breathe();
+  const compressor = await loadCompressor(chunk.compression, level);
+  const pages = readPages(draft.read(chunk.start, chunk.storedBytes), plan.drafted, compressor);
+  return { ...to.appendChunk(encodePages(Array.from(pages, plan.reframe), compressor)), statistics };
+}
+
+function describe(file: ScratchFile, rowGroups: readonly RowGroup[], plans: readonly ColumnPlan[]): LocalOutput {
+  const leaves = new Map<number, { sizeBytes: number; valueCount: number }>();
+  plans.forEach(({ wanted: { node } }, index) => {
+    if (node.fieldId === undefined) return;
+    const total = (key: 'storedBytes' | 'valueCount') => sumBy(rowGroups, ({ chunks }) => chunks[index]?.[key] ?? 0);
+    leaves.set(node.fieldId, { sizeBytes: total('storedBytes'), valueCount: total('valueCount') });
+  });
+  const splitOffsets = rowGroups.map(({ chunks }) => (chunks[0] as Chunk).start);
+  return { path: file.path, sizeBytes: file.size, leaves, splitOffsets };
+}
+
+async function writeFile(
+  draft: Draft,
+  drafted: readonly RowGroup[],
+  path: string,
+  level?: number,
+): Promise<LocalOutput> {
+  const file = new ScratchFile(path);
+  try {
+    const rowGroups: RowGroup[] = [];
+    for (const group of drafted) {
+      const chunks: Chunk[] = [];
+      for (const [index, plan] of draft.plans.entries()) {
+        chunks.push(await moveChunk(draft.file, group.chunks[index] as Chunk, plan, file, level));
+      }
+      rowGroups.push({ rowCount: group.rowCount, chunks });
+    }
+    file.append(encodeFooter(draft.columns, rowGroups, WRITER));
+    return describe(file, rowGroups, draft.plans);
+  } finally {
+    file.close();
+  }
+}
+
+export async function assemble(draft: Draft, request: WriteRequest, newPath: () => string): Promise<LocalOutput[]> {
+  const outputs: LocalOutput[] = [];
+  for (const rowGroups of cut(draft.footer.rowGroups, request.targetBytes)) {
+    outputs.push(await writeFile(draft, rowGroups, newPath(), request.level));
+  }
+  return outputs;
+}

@@ -1,0 +1,141 @@
+// One set of staged rows: its scratch files, and what its failed queries mean.
+import { mkdirSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { DamagedError, DredgeError, messageOf, RefusalError } from '../../base/errors.js';
+import type { Fingerprint, RowSchema, RowSet, RowSource } from '../../table/engine.js';
+import { measure } from './measure.js';
+import type { Query } from './runner.js';
+import { scalarLeaves, type Shape, shapeOf } from './shape.js';
+import { stage } from './staging.js';
+import { writeRows } from './write.js';
+
+/** What the row sets of one engine share. */
+export interface Resources {
+  readonly query: Query;
+  readonly memoryBytesPerThread: number;
+  /** Runs a write when there is room for one of so many decoded bytes. */
+  readonly admit: <T>(bytes: number, write: () => Promise<T>) => Promise<T>;
+}
+
+const REFUSAL_MARK = /dredge refusal (\d+) at (\d+)/;
+/** Failures that say nothing about the input files. */
+const NOT_THE_FILES = /Out of Memory|No space left|Could not write|Parser Error|Binder Error|Too many open files/i;
+
+class ScratchPaths {
+  private readonly paths: string[] = [];
+  constructor(private readonly folder: string) {}
+
+  readonly next = (): string => {
+    const path = join(this.folder, `${crypto.randomUUID()}.parquet`);
+    this.paths.push(path);
+    return path;
+  };
+
+  remove(): void {
+    for (const path of this.paths.splice(0)) rmSync(path, { force: true });
+  }
+}
+
+function checkShape(shape: Shape): void {
+  if (shape.kind === 'list') checkShape(shape.element);
+  if (shape.kind !== 'struct') return;
+  if (shape.members.length === 0)
+    throw new RefusalError(`${shape.label} is an empty struct, which Parquet cannot store`);
+  shape.members.forEach(checkShape);
+}
+
+function sourceAt(ordinal: number, rowCounts: readonly number[]): number {
+  let end = 0;
+  return rowCounts.findIndex((count) => ordinal < (end += count));
+}
+
+/** DuckDB names only the staged file. Reading half of the sources finds a damaged one, and throws its name. */
+async function blame(
+  resources: Resources,
+  sources: readonly RowSource[],
+  schema: RowSchema,
+  folder: string,
+): Promise<void> {
+  const middle = sources.length >> 1;
+  for (const half of [sources.slice(0, middle), sources.slice(middle)]) {
+    const rows = await openRowSet(resources, half, schema, folder);
+    await rows.fingerprint().finally(() => rows.close());
+  }
+}
+
+export async function openRowSet(
+  resources: Resources,
+  sources: readonly RowSource[],
+  schema: RowSchema,
+  scratchFolder: string,
+): Promise<RowSet> {
+  const columns = schema.fields.map((field) => shapeOf(field));
+  checkShape({ kind: 'struct', label: 'The table', required: true, members: columns });
+  const folder = resolve(scratchFolder);
+  mkdirSync(folder, { recursive: true });
+  const staged = new ScratchPaths(folder);
+  const reasons: string[] = [];
+  const refuse = (reason: string) => `error('dredge refusal ${reasons.push(reason) - 1} at ' || ordinal)`;
+  const rows = await stage(sources, { columns, matchBy: schema.matchBy, refuse }, staged.next).catch(
+    (error: unknown) => {
+      staged.remove();
+      throw error;
+    },
+  );
+
+  const explain = async (error: unknown, isWriting: boolean): Promise<Error> => {
+    const message = messageOf(error).split('\n', 1).join();
+    const [, reason, ordinal] = REFUSAL_MARK.exec(message) ?? [];
+    if (reason !== undefined) {
+      const source = sources[sourceAt(Number(ordinal), rows.storedRowCounts)];
+      return new RefusalError(`${source?.location} ${reasons[Number(reason)]}`);
+    }
+    if (!NOT_THE_FILES.test(message)) {
+      if (sources.length > 1) await blame(resources, sources, schema, folder);
+      else if (isWriting) await fingerprint();
+      else return new DamagedError(`${sources[0]?.location} cannot be decoded: ${message}`, { cause: error });
+    }
+    return new DredgeError(`DuckDB failed on ${sources.length} files from ${sources[0]?.location}: ${message}`, {
+      cause: error,
+    });
+  };
+  const query: Query = (sql, onProgress) =>
+    resources.query(sql, onProgress).catch(async (error: unknown) => {
+      throw await explain(error, sql.startsWith('COPY'));
+    });
+  const fingerprint = async (): Promise<Fingerprint> => {
+    const { rowCount, hashSum } = await measure(query, rows.sql || undefined, columns, new Map());
+    return { rowCount, hashSum };
+  };
+
+  return {
+    storedRowCounts: rows.storedRowCounts,
+    fingerprint,
+    measure: () => measure(query, rows.sql || undefined, columns, scalarLeaves(columns)),
+    async write(request) {
+      if (rows.rowCount === 0) return [];
+      const [draft, outputs] = [new ScratchPaths(folder), new ScratchPaths(folder)];
+      const context = {
+        ...resources,
+        query,
+        rows,
+        schema,
+        columns,
+        draftPath: draft.next(),
+        newOutputPath: outputs.next,
+      };
+      try {
+        const bytes = rows.rowCount * rows.uncompressedBytesPerRow;
+        const written = await resources.admit(bytes, () => writeRows(context, request));
+        request.onProgress?.(1);
+        return written;
+      } catch (error) {
+        outputs.remove();
+        throw error;
+      } finally {
+        draft.remove();
+      }
+    },
+    close: () => Promise.resolve(staged.remove()),
+  };
+}

@@ -1,0 +1,42 @@
+// Runs queries, each on a connection of its own, within the database's limits.
+import type { DuckDBConnection } from '@duckdb/node-api';
+import pLimit from 'p-limit';
+import { messageOf } from '../../base/errors.js';
+import type { Database } from './instance.js';
+
+/** Gives rows of the values that DuckDB's client returns. */
+export type Query = (sql: string, onProgress?: (done: number) => void) => Promise<readonly (readonly unknown[])[]>;
+
+/** A query occupies one of libuv's four threads, and file and DNS calls need one too. */
+const MOST_QUERIES = 3;
+const PROGRESS_EVERY_MS = 200;
+
+async function watchProgress(
+  connection: DuckDBConnection,
+  onProgress: (done: number) => void,
+): Promise<NodeJS.Timeout> {
+  await connection.run('SET enable_progress_bar = true; SET enable_progress_bar_print = false');
+  let done = 0;
+  const report = () => onProgress((done = Math.min(1, Math.max(done, connection.progress.percentage / 100))));
+  return setInterval(report, PROGRESS_EVERY_MS);
+}
+
+export function createRunner(database: Database): Query {
+  const limit = pLimit(MOST_QUERIES);
+  return (sql, onProgress) =>
+    limit(async () => {
+      const connection = await database.connect();
+      let timer: NodeJS.Timeout | undefined;
+      try {
+        if (onProgress) timer = await watchProgress(connection, onProgress);
+        return (await connection.runAndReadAll(sql)).getRows();
+      } catch (error) {
+        // After an internal error DuckDB rejects every query, so the next one gets a new database.
+        if (/(INTERNAL|FATAL) Error/.test(messageOf(error))) await database.close();
+        throw error;
+      } finally {
+        clearInterval(timer);
+        connection.closeSync();
+      }
+    });
+}

@@ -1,0 +1,207 @@
+// Copies the sources' pages, undecoded, into one scratch file for each layout, under a footer of our own. DuckDB then
+// opens one file instead of thousands, and sees no user's name, path, logical type or statistic.
+import { DamagedError, RefusalError } from '../../base/errors.js';
+import { sumBy } from '../../base/collections.js';
+import {
+  type Chunk,
+  Compression,
+  type EncodedChunk,
+  encodeFooter,
+  type Footer,
+  type Leaf,
+  readFooter,
+  type RowGroup,
+  type SchemaNode,
+} from '../../codecs/parquet/index.js';
+import type { RowSource } from '../../table/engine.js';
+import type { PrimitiveType } from '../../table/schema.js';
+import { addedColumn, constantChunk, deletedChunk } from './added-columns.js';
+import { calendarOf } from './conversion.js';
+import { type Layout, project, type Projection, type Target } from './projection.js';
+import { breathe, InputFile, ScratchFile } from './scratch-file.js';
+import { memberName } from './shape.js';
+import { quotePath } from './sql.js';
+import { needsTranscoding, transcode } from './transcode.js';
+
+export interface StagedRows {
+  /** A query for the table's columns and `ordinal`: the row's place among all stored rows, in the sources' order. */
+  readonly sql: string;
+  /** False if the query gives the rows in another order than the sources'. */
+  readonly isInOrder: boolean;
+  readonly storedRowCounts: readonly number[];
+  /** Without the deleted ones. */
+  readonly rowCount: number;
+  /** What the pages of an average row take. */
+  readonly storedBytesPerRow: number;
+  readonly uncompressedBytesPerRow: number;
+}
+
+/** Where a staged row group came from. */
+interface Origin {
+  readonly source: RowSource;
+  readonly rowCount: number;
+  /** The first row of the source, in the staged file and among all sources. */
+  readonly sourceStart: number;
+  readonly sourceOrdinal: number;
+  /** The first row of the row group, in its source. */
+  readonly firstRow: number;
+}
+
+interface Added {
+  readonly node: SchemaNode;
+  readonly chunk: (origin: Origin) => EncodedChunk;
+}
+
+const LONG: PrimitiveType = { kind: 'long' };
+const READABLE = new Set<number>(Object.values(Compression).filter((id) => id !== Compression.lzo));
+
+class Stage {
+  readonly rowGroups: (RowGroup & { readonly origin: Origin })[] = [];
+  private readonly leafIndexes: readonly number[];
+  private rowCount = 0;
+
+  constructor(
+    readonly file: ScratchFile,
+    private readonly projection: Projection,
+    private readonly leaves: readonly Leaf[],
+  ) {
+    const indexes = new Map(leaves.map(({ node }, index) => [node, index]));
+    this.leafIndexes = projection.leaves.map(({ node }) => indexes.get(node) as number);
+  }
+
+  async add(source: RowSource, input: InputFile, footer: Footer, sourceOrdinal: number): Promise<void> {
+    const shift = this.file.size;
+    await this.file.copy(input, 0, footer.offset);
+    let firstRow = 0;
+    for (const { rowCount, chunks: stored } of footer.rowGroups) {
+      const chunks: Chunk[] = [];
+      for (const index of this.leafIndexes) {
+        const chunk = stored[index] as Chunk;
+        const int96 = this.projection.leaves[chunks.length]?.int96;
+        if (!READABLE.has(chunk.compression)) {
+          throw new RefusalError(`${source.location} is compressed with LZO or an unknown codec`);
+        }
+        if (needsTranscoding(chunk, int96)) {
+          const bytes = input.read(chunk.start, chunk.storedBytes);
+          const leaf = this.leaves[index] as Leaf;
+          chunks.push(this.file.appendChunk(await transcode(bytes, chunk, leaf, int96, source.location)));
+          await breathe();
+        } else {
+          chunks.push({ ...chunk, start: chunk.start + shift, statistics: undefined });
+        }
+      }
+      const origin = { source, rowCount, sourceStart: this.rowCount, sourceOrdinal, firstRow };
+      this.rowGroups.push({ rowCount, chunks, origin });
+      firstRow += rowCount;
+    }
+    this.rowCount += footer.rowCount;
+  }
+
+  /** Writes the footer, and gives the query that reads the file. */
+  finish(): string {
+    const origins = this.rowGroups.map(({ origin }) => origin);
+    const added: Added[] = this.projection.fills.map(({ name, index, type }) => ({
+      node: addedColumn(name, type),
+      chunk: ({ source, rowCount }) => constantChunk(source.fills?.[index]?.value ?? null, type, rowCount),
+    }));
+    const perSource = (name: string, valueOf: (origin: Origin) => number): string => {
+      const values = new Set(origins.map(valueOf));
+      if (values.size === 1) return `(${[...values].join()})`;
+      const chunk = (origin: Origin) => constantChunk(valueOf(origin), LONG, origin.rowCount);
+      added.push({ node: addedColumn(name, LONG), chunk });
+      return name;
+    };
+    const rowNumbers = [
+      `file_row_number + ${perSource('shift', (at) => at.sourceOrdinal - at.sourceStart)} AS ordinal`,
+    ];
+    if (origins[0]?.source.fills?.some((fill) => fill.plusPosition)) {
+      rowNumbers.push(`file_row_number - ${perSource('source_start', (at) => at.sourceStart)} AS position_in_file`);
+    }
+    // A file needs at least one column.
+    const isFiltered = this.leafIndexes.length === 0 || origins.some(({ source }) => source.deletedPositions?.length);
+    if (isFiltered) {
+      added.push({
+        node: addedColumn('deleted', { kind: 'boolean' }),
+        chunk: (at) => deletedChunk(at.source.deletedPositions ?? new BigInt64Array(), at.firstRow, at.rowCount),
+      });
+    }
+    this.writeFooter(added);
+    const columns = this.projection.expressions.map((sql, index) => `${sql} AS ${memberName(index)}`);
+    const scan = `read_parquet(${quotePath(this.file.path)}, hive_partitioning = false)`;
+    const stored = `SELECT *, ${rowNumbers.join(', ')} FROM ${scan}${isFiltered ? ' WHERE NOT deleted' : ''}`;
+    return `SELECT ${columns.join(', ')}, ordinal FROM (${stored}) AS stored`;
+  }
+
+  private writeFooter(added: readonly Added[]): void {
+    const rowGroups = this.rowGroups.map(({ rowCount, chunks, origin }) => ({
+      rowCount,
+      chunks: [...chunks, ...added.map(({ chunk }) => this.file.appendChunk(chunk(origin)))],
+    }));
+    this.file.append(encodeFooter([...this.projection.staged, ...added.map(({ node }) => node)], rowGroups, 'dredge'));
+    this.file.close();
+  }
+}
+
+function checkDeletes({ deletedPositions = new BigInt64Array(), location }: RowSource, rowCount: number): void {
+  let previous = -1n;
+  for (const position of deletedPositions) {
+    if (position <= previous || position >= rowCount) {
+      throw new DamagedError(`${location} has ${rowCount} rows, and a delete at ${position} is out of range or order`);
+    }
+    previous = position;
+  }
+}
+
+const schemaKeys = new WeakMap<Footer['schema'], string>();
+
+function layoutOf({ schema, properties }: Footer, source: RowSource): { layout: Layout; key: string } {
+  const fills = (source.fills ?? []).map(({ fieldId, when, plusPosition }) => ({ fieldId, when, plusPosition }));
+  const calendar = calendarOf(properties);
+  const schemaKey = schemaKeys.get(schema) ?? JSON.stringify(schema.columns);
+  schemaKeys.set(schema, schemaKey);
+  return { layout: { columns: schema.columns, calendar, fills }, key: JSON.stringify([calendar, fills]) + schemaKey };
+}
+
+/** `newPath` names scratch files, which the caller removes whatever happens. */
+export async function stage(sources: readonly RowSource[], target: Target, newPath: () => string): Promise<StagedRows> {
+  const stages = new Map<string, Stage>();
+  const storedRowCounts: number[] = [];
+  let current: Stage | undefined;
+  let isInOrder = true;
+  let storedRows = 0;
+  try {
+    for (const source of sources) {
+      const input = new InputFile(source.path, source.location);
+      try {
+        const footer = readFooter(input, source.location);
+        checkDeletes(source, footer.rowCount);
+        storedRowCounts.push(footer.rowCount);
+        if (footer.rowCount === 0) continue;
+        const { layout, key } = layoutOf(footer, source);
+        const known = stages.get(key);
+        if (!known || known !== current) current?.file.close();
+        if (known && known !== current) isInOrder = false;
+        if (known) current = known;
+        else {
+          const projection = project(layout, target, source.location);
+          stages.set(key, (current = new Stage(new ScratchFile(newPath()), projection, footer.schema.leaves)));
+        }
+        await current.add(source, input, footer, storedRows);
+        storedRows += footer.rowCount;
+      } finally {
+        input.close();
+      }
+    }
+    const chunks = [...stages.values()].flatMap(({ rowGroups }) => rowGroups.flatMap((group) => group.chunks));
+    return {
+      sql: [...stages.values()].map((each) => each.finish()).join(' UNION ALL '),
+      isInOrder,
+      storedRowCounts,
+      rowCount: storedRows - sumBy(sources, (source) => source.deletedPositions?.length ?? 0),
+      storedBytesPerRow: sumBy(chunks, (chunk) => chunk.storedBytes) / storedRows,
+      uncompressedBytesPerRow: sumBy(chunks, (chunk) => chunk.uncompressedBytes) / storedRows,
+    };
+  } finally {
+    for (const { file } of stages.values()) file.close();
+  }
+}
