@@ -44,10 +44,11 @@ function limitProperties(table: PolicySubject, policies: readonly Tier[], notes:
   };
   if (settings['allow-short-retention']) ignore('allow-short-retention', 'only a policy or a flag can allow that');
   for (const section of ['expiry', 'orphans'] as const) {
-    const declared = settings[section] ? decide(table.name, policies, section) : undefined;
-    if (declared === undefined) continue;
-    if (!declared.value) ignore(section, `${declared.source} turns ${section} off`);
-    for (const key of RETENTION_KEYS.filter((retention) => declared.value && sectionOf(retention) === section)) {
+    const declared = policies.flat().some((policy) => policy.settings[section] !== undefined);
+    if (!declared || settings[section] === undefined) continue;
+    const switched = settings[section] ? decide(table.name, policies, section) : undefined;
+    if (switched?.value === false) ignore(section, `${switched.source} turns ${section} off`);
+    for (const key of RETENTION_KEYS.filter((retention) => sectionOf(retention) === section)) {
       const asked = settings[key];
       if (asked === undefined) continue;
       const floor = decide(table.name, [...policies, ...fallbackTiers(table.settings)], key);

@@ -2,13 +2,13 @@
  * YAML to plain data that remembers its lines. Every scalar stays text until a setting reads it, so that a password
  * `0123` or a column `no` survives. No message here quotes a value, which may be a secret.
  */
-import { isAlias, isMap, isScalar, isSeq, LineCounter, parseAllDocuments } from 'yaml';
+import { isAlias, isMap, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
 import type { Document, ErrorCode, Node, Pair, Scalar, YAMLError, YAMLMap } from 'yaml';
 import { ConfigError, type Problem } from './problems.js';
 import { kebabCase } from './spelling.js';
 import { readTextFile } from './text-file.js';
 
-const MOST_VALUES = 50_000;
+const MOST_VALUES = 20_000;
 const DEEPEST = 20;
 
 export type KeyPath = readonly PropertyKey[];
@@ -52,19 +52,34 @@ export const showKey = (path: KeyPath): string =>
 
 const idOf = (path: KeyPath): string => JSON.stringify(path);
 
+/** Each alias's node, in one pass. Asking an alias itself searches the whole document every time. */
+function aliasTargets(document: Document): Map<Node, Node | undefined> {
+  const anchors = new Map<string, Node>();
+  const targets = new Map<Node, Node | undefined>();
+  visit(document, {
+    Node(_key, node) {
+      if (isAlias(node)) targets.set(node, anchors.get(node.source));
+      else if (node.anchor) anchors.set(node.anchor, node);
+    },
+  });
+  return targets;
+}
+
 class DocumentReader implements YamlDocument {
   readonly data: unknown;
   readonly problems: Problem[] = [];
   private readonly lines = new Map<string, number>();
   private readonly variables = new Map<string, string[]>();
+  private readonly targets: ReadonlyMap<Node, Node | undefined>;
   private values = 0;
 
   constructor(
     readonly file: string,
-    private readonly document: Document,
+    document: Document,
     private readonly counter: LineCounter,
     private readonly keepsSpelling: KeepsSpelling,
   ) {
+    this.targets = aliasTargets(document);
     this.lines.set(idOf([]), this.lineOfNode(document.contents));
     this.data = this.read(document.contents, []);
   }
@@ -92,7 +107,7 @@ class DocumentReader implements YamlDocument {
       const message = `with its aliases expanded, it passes the limit of ${MOST_VALUES} values or ${DEEPEST} levels`;
       throw new ConfigError([{ file: this.file, line: this.lineOfNode(node), message }]);
     }
-    return isAlias(node) ? (node.resolve(this.document) ?? this.report(node, path, QUOTE_STARS)) : node;
+    return isAlias(node) ? (this.targets.get(node) ?? this.report(node, path, QUOTE_STARS)) : node;
   }
 
   private read(written: unknown, path: KeyPath): unknown {
