@@ -1,0 +1,97 @@
+/** The portable 64-bit Roaring bitmap format, in which both table formats keep deletion vectors. */
+import { DamagedError } from '../base/errors.js';
+
+const COOKIE_WITHOUT_RUNS = 12346;
+const COOKIE_WITH_RUNS = 12347;
+/** A bitmap with run containers has an offset table only from this many containers on. */
+const OFFSETS_FROM = 4;
+const LARGEST_ARRAY = 4096;
+const BITSET_BYTES = 8192;
+
+interface Container {
+  /** The upper 48 bits of its values. */
+  readonly base: bigint;
+  readonly cardinality: number;
+  readonly kind: 'array' | 'bitset' | 'runs';
+  readonly bytes: Buffer;
+}
+
+function damaged(problem: string): never {
+  throw new DamagedError(`the bitmap ${problem}`);
+}
+
+class Cursor {
+  constructor(public rest: Buffer) {}
+
+  take(length: number): Buffer {
+    if (length > this.rest.length) damaged('is cut short');
+    const taken = this.rest.subarray(0, length);
+    this.rest = this.rest.subarray(length);
+    return taken;
+  }
+}
+
+/** Reads one 32-bit bitmap. */
+function* containersOf(cursor: Cursor, highBits: bigint): Generator<Container> {
+  const cookie = cursor.take(4).readUInt32LE();
+  const hasRuns = (cookie & 0xffff) === COOKIE_WITH_RUNS;
+  if (!hasRuns && cookie !== COOKIE_WITHOUT_RUNS) damaged('has an unknown header');
+  const count = hasRuns ? (cookie >>> 16) + 1 : cursor.take(4).readUInt32LE();
+  const runFlags = hasRuns ? cursor.take(Math.ceil(count / 8)) : undefined;
+  const header = cursor.take(4 * count);
+  if (!hasRuns || count >= OFFSETS_FROM) cursor.take(4 * count);
+  for (let index = 0; index < count; index++) {
+    const base = (highBits << 32n) | (BigInt(header.readUInt16LE(4 * index)) << 16n);
+    const cardinality = header.readUInt16LE(4 * index + 2) + 1;
+    if (runFlags && runFlags.readUInt8(index >> 3) & (1 << (index & 7))) {
+      yield { base, cardinality, kind: 'runs', bytes: cursor.take(4 * cursor.take(2).readUInt16LE()) };
+    } else if (cardinality > LARGEST_ARRAY) {
+      yield { base, cardinality, kind: 'bitset', bytes: cursor.take(BITSET_BYTES) };
+    } else {
+      yield { base, cardinality, kind: 'array', bytes: cursor.take(2 * cardinality) };
+    }
+  }
+}
+
+function forEachValue({ kind, bytes }: Container, visit: (low: number) => void): void {
+  for (let offset = 0; offset < bytes.length; offset += kind === 'runs' ? 4 : 2) {
+    const word = bytes.readUInt16LE(offset);
+    if (kind === 'array') visit(word);
+    else if (kind === 'bitset') {
+      for (let bits = word; bits !== 0; bits &= bits - 1) visit(8 * offset + 31 - Math.clz32(bits & -bits));
+    } else {
+      const last = word + bytes.readUInt16LE(offset + 2);
+      if (last > 0xffff) damaged('has a run that overflows its container');
+      for (let low = word; low <= last; low++) visit(low);
+    }
+  }
+}
+
+/** The values, ascending. Throws `DamagedError` unless the bytes are exactly one bitmap of `cardinality` values. */
+export function decodeRoaring64(bytes: Buffer, cardinality: number): BigInt64Array {
+  const cursor = new Cursor(bytes);
+  const containers: Container[] = [];
+  let declared = 0;
+  for (let buckets = cursor.take(8).readBigUInt64LE(); buckets > 0; buckets--) {
+    for (const container of containersOf(cursor, BigInt(cursor.take(4).readInt32LE()))) {
+      containers.push(container);
+      declared += container.cardinality;
+    }
+  }
+  if (cursor.rest.length > 0) damaged('is followed by stray bytes');
+  if (declared !== cardinality) damaged(`holds ${declared} values, not the ${cardinality} that are recorded`);
+
+  const values = new BigInt64Array(cardinality);
+  let filled = 0;
+  let previous = -1n;
+  for (const container of containers) {
+    const end = filled + container.cardinality;
+    forEachValue(container, (low) => {
+      const value = container.base + BigInt(low);
+      if (value <= previous) damaged('has values that are negative or out of order');
+      values[filled++] = previous = value;
+    });
+    if (filled !== end) damaged('has a container that contradicts its header');
+  }
+  return values;
+}

@@ -1,0 +1,147 @@
+import type { DuckDBConnection, DuckDBType } from '@duckdb/node-api';
+import { createWriteStream } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { DamagedError, messageOf } from '../../base/errors.js';
+import { type JsonObject, parseExactJson, stringifyExactJson } from '../../base/json.js';
+import { MiB } from '../../base/units.js';
+import type { ParquetRecords, Projection, RecordFields, RecordType } from '../../table/parquet-records.js';
+import { openDatabase } from './instance.js';
+import { quoteName, quotePath, quoteText } from './sql.js';
+
+const SMALLEST_LINE_LIMIT = 16 * MiB;
+/** A number that a double might round. Quotes inside strings are escaped, so JSON held in a string does not match. */
+const LONG_NUMBER = /(?:[^\\]":|[[,])-?\d{16}/;
+
+const SQL_TYPES = {
+  boolean: 'BOOLEAN',
+  byte: 'TINYINT',
+  short: 'SMALLINT',
+  int: 'INTEGER',
+  long: 'BIGINT',
+  float: 'FLOAT',
+  double: 'DOUBLE',
+  date: 'DATE',
+  string: 'VARCHAR',
+  binary: 'BLOB',
+};
+
+function sqlType(type: RecordType): string {
+  switch (type.kind) {
+    case 'struct': {
+      const fields = Object.entries(type.fields).map(([name, field]) => `${quoteName(name)} ${sqlType(field)}`);
+      return `STRUCT(${fields.join(', ')})`;
+    }
+    case 'list':
+      return `${sqlType(type.element)}[]`;
+    case 'map':
+      return `MAP(VARCHAR, ${sqlType(type.value)})`;
+    case 'decimal':
+      return `DECIMAL(${type.precision}, ${type.scale})`;
+    case 'timestamp':
+      return type.utc ? 'TIMESTAMPTZ' : 'TIMESTAMP';
+    default:
+      return SQL_TYPES[type.kind];
+  }
+}
+
+type Member = readonly [name: string, expression: string];
+
+const structOf = (members: readonly Member[]): string =>
+  `{${members.map(([name, expression]) => `${quoteText(name)}: ${expression}`).join(', ')}}`;
+
+const unlessNull = (source: string, value: string): string => `CASE WHEN ${source} IS NOT NULL THEN ${value} END`;
+
+/** Maps the fields of a struct, leaving out those that give no expression. */
+function rebuild(
+  source: string,
+  type: DuckDBType,
+  select: (name: string, field: string, type: DuckDBType) => string | undefined,
+): string | undefined {
+  if (!('entryNames' in type)) return undefined;
+  const members = type.entryNames.flatMap((name, index): Member[] => {
+    const field = `struct_extract(${source}, ${quoteText(name)})`;
+    const expression = select(name, field, type.entryTypes[index] as DuckDBType);
+    return expression === undefined ? [] : [[name, expression]];
+  });
+  return members.length === 0 ? undefined : unlessNull(source, structOf(members));
+}
+
+function withTextLeaves(source: string, type: DuckDBType): string | undefined {
+  if ('entryNames' in type) return rebuild(source, type, (_, field, fieldType) => withTextLeaves(field, fieldType));
+  return /^(BLOB|VARIANT|MAP)|\]$/.test(type.toString()) ? undefined : `${source}::VARCHAR`;
+}
+
+function project(source: string, type: DuckDBType, wanted: Projection[string] | undefined): string | undefined {
+  if (wanted === undefined) return undefined;
+  if (wanted === true) return source;
+  if (wanted !== 'text') return rebuild(source, type, (name, ...field) => project(...field, wanted[name]));
+  const leaves = withTextLeaves(source, type);
+  return leaves && `to_json(${leaves})::VARCHAR`;
+}
+
+async function* read(connection: DuckDBConnection, path: string, projection: Projection): AsyncGenerator<JsonObject[]> {
+  const file = `read_parquet(${quotePath(path)}, hive_partitioning = false)`;
+  const empty = await connection.run(`FROM ${file} LIMIT 0`);
+  const members = empty.columnNames().flatMap((name, index): Member[] => {
+    const expression = project(quoteName(name), empty.columnType(index), projection[name]);
+    return expression === undefined ? [] : [[name, expression]];
+  });
+  if (members.length === 0) return;
+  const present = members.map(([name]) => `${quoteName(name)} IS NOT NULL`).join(' OR ');
+  const result = await connection.stream(`SELECT to_json(${structOf(members)})::VARCHAR FROM ${file} WHERE ${present}`);
+  for await (const chunk of result) {
+    const lines = chunk.getColumnValues(0) as string[];
+    yield lines.map((line) => (LONG_NUMBER.test(line) ? parseExactJson(line) : JSON.parse(line)) as JsonObject);
+  }
+}
+
+/** Returns the length of the longest line, in bytes. */
+async function stage(path: string, batches: AsyncIterable<readonly JsonObject[]>): Promise<number> {
+  let longest = 0;
+  async function* text(): AsyncGenerator<string> {
+    for await (const batch of batches) {
+      const lines = batch.map((record) => `${stringifyExactJson(record)}\n`);
+      for (const line of lines) longest = Math.max(longest, Buffer.byteLength(line));
+      yield lines.join('');
+    }
+  }
+  await pipeline(text(), createWriteStream(path));
+  return longest;
+}
+
+function copyStatement(staged: string, longestLine: number, fields: RecordFields, path: string): string {
+  const columns = structOf(Object.entries(fields).map(([name, type]) => [name, quoteText(sqlType(type))]));
+  const lineLimit = Math.max(SMALLEST_LINE_LIMIT, 2 * longestLine);
+  return `COPY (FROM read_json(${quotePath(staged)}, format = 'newline_delimited', columns = ${columns},
+      maximum_object_size = ${lineLimit}, hive_partitioning = false))
+    TO ${quoteText(path)} (FORMAT parquet, COMPRESSION snappy)`;
+}
+
+/** DuckDB loads on first use. */
+export function createParquetRecords(): ParquetRecords {
+  const database = openDatabase();
+  return {
+    async *read(path, projection) {
+      const connection = await database.connect();
+      try {
+        yield* read(connection, path, projection);
+      } catch (error) {
+        throw new DamagedError(`cannot read the Parquet file: ${messageOf(error)}`, { cause: error });
+      } finally {
+        connection.closeSync();
+      }
+    },
+    async write(path, fields, batches) {
+      const staged = `${path}.json`;
+      const connection = await database.connect();
+      try {
+        await connection.run(copyStatement(staged, await stage(staged, batches), fields, path));
+      } finally {
+        connection.closeSync();
+        await rm(staged, { force: true });
+      }
+    },
+    close: () => database.close(),
+  };
+}

@@ -1,0 +1,148 @@
+import type { Clock } from '../../base/clock.js';
+import { RefusalError } from '../../base/errors.js';
+import type { Writers } from '../../table/catalog.js';
+import type { RowAdjustments } from '../../table/engine.js';
+import type { DataFile, FileStats } from '../../table/files.js';
+import type {
+  Action,
+  ExpiryPlan,
+  MetadataCounts,
+  OrphanScope,
+  Retention,
+  RewriteAttempt,
+  RewriteLayout,
+  RewrittenGroup,
+  Table,
+  Version,
+} from '../../table/table.js';
+import { requireConditionalWrites, writersRefusal } from '../../table/writers.js';
+import { checkpointIfDue } from './checkpoint.js';
+import { hasCommitId } from './commit.js';
+import { liveFiles, nativeOf, newFileLocation, rowAdjustments } from './data-files.js';
+import { define, type Definition } from './definition.js';
+import { vectorLocation } from './deletion-vectors.js';
+import { planExpiry } from './expiry.js';
+import { History } from './history.js';
+import { orphanScope } from './orphans.js';
+import { isLogReadable, protocolRefusal } from './protocol.js';
+import { trustedStats } from './recorded-stats.js';
+import { namedFiles, neededFiles } from './references.js';
+import { FILE_REFERENCE, replay } from './replay.js';
+import { commitRewrite } from './rewrite.js';
+import type { Snapshot } from './snapshot.js';
+
+export class DeltaTable implements Table {
+  readonly format = 'delta';
+  readonly uuid;
+  readonly location;
+  readonly storage;
+  readonly properties;
+  readonly settings;
+  readonly fields;
+  readonly version;
+  readonly definition: Definition;
+
+  constructor(
+    readonly name: string,
+    readonly snapshot: Snapshot,
+    private readonly writers: Writers | undefined,
+    readonly clock: Clock,
+  ) {
+    this.definition = define(snapshot);
+    this.uuid = snapshot.metadata.id;
+    this.location = snapshot.log.tableLocation;
+    this.storage = snapshot.log.storage;
+    this.properties = this.definition.configuration;
+    this.settings = this.definition.settings;
+    this.fields = this.definition.schema.fields;
+    this.version = BigInt(snapshot.version);
+  }
+
+  async reload(): Promise<DeltaTable> {
+    return new DeltaTable(this.name, await this.snapshot.reload(), this.writers, this.clock);
+  }
+
+  refusal(action: Action): string | undefined {
+    return this.definition.refusals[action] ?? writersRefusal(this.location, this.writers);
+  }
+
+  async prepareChange(): Promise<void> {
+    this.refuseIf(protocolRefusal(this.snapshot.protocol) ?? writersRefusal(this.location, this.writers));
+    await requireConditionalWrites(this.storage, this.location);
+  }
+
+  async versions(): Promise<readonly Version[]> {
+    return (await this.history()).versions();
+  }
+
+  async metadataCounts(): Promise<MetadataCounts> {
+    const { checkpoint, tail } = await this.snapshot.segment();
+    const vectorFiles = new Set<string>();
+    const mayHaveVectors = this.definition.features.has('deletionVectors');
+    for await (const { add } of mayHaveVectors ? replay(this.snapshot, { add: FILE_REFERENCE }) : []) {
+      for (const { deletionVector } of add) {
+        const location = deletionVector && vectorLocation(this.location, deletionVector);
+        if (location) vectorFiles.add(location);
+      }
+    }
+    return { deleteFiles: vectorFiles.size, planningFiles: (checkpoint?.parts.length ?? 0) + tail.length };
+  }
+
+  files(): AsyncIterable<DataFile> {
+    if (!isLogReadable(this.snapshot.protocol)) this.refuseIf(protocolRefusal(this.snapshot.protocol));
+    return liveFiles(this.snapshot, this.definition);
+  }
+
+  recordedStats(file: DataFile): FileStats {
+    return trustedStats(nativeOf(file).add, this.definition);
+  }
+
+  rewriteLayout(): RewriteLayout {
+    return this.definition.layout;
+  }
+
+  rowAdjustments(file: DataFile): Promise<RowAdjustments> {
+    return rowAdjustments(this.snapshot, this.definition, file);
+  }
+
+  newFileLocation(sibling: DataFile, fileName: string): string {
+    return newFileLocation(this.location, this.definition, sibling, fileName);
+  }
+
+  async commitRewrite(commitId: string, groups: readonly RewrittenGroup[]): Promise<RewriteAttempt> {
+    this.refuseIf(this.refusal('rewrite'));
+    const now = this.clock.now();
+    const attempt = await commitRewrite(this.snapshot, this.definition, commitId, groups, now);
+    await checkpointIfDue(this.snapshot.log, this.definition, attempt.outcome, now);
+    return attempt;
+  }
+
+  async findCommit(commitId: string, baseVersion: bigint): Promise<bigint | undefined> {
+    const commits = await this.snapshot.commitsFrom(Number(baseVersion) + 1);
+    const own = commits.find((commit) => hasCommitId(commit, commitId));
+    return own && BigInt(own.version);
+  }
+
+  async planExpiry(retention: Retention, now: number): Promise<ExpiryPlan> {
+    this.refuseIf(this.definition.refusals.expire);
+    return planExpiry(this.snapshot, this.definition, retention, now);
+  }
+
+  async *referencedFiles(oldestKept?: bigint): AsyncGenerator<string> {
+    this.refuseIf(protocolRefusal(this.snapshot.protocol));
+    const history = await this.history();
+    yield* oldestKept === undefined ? namedFiles(history) : neededFiles(history, this.definition, Number(oldestKept));
+  }
+
+  orphanScope(): OrphanScope {
+    return orphanScope(this.definition);
+  }
+
+  private history(): Promise<History> {
+    return History.list(this.snapshot, this.definition);
+  }
+
+  private refuseIf(reason: string | undefined): void {
+    if (reason !== undefined) throw new RefusalError(`${this.name}: ${reason}`);
+  }
+}
