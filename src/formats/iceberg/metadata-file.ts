@@ -1,4 +1,4 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { DamagedError, messageOf } from '../../base/errors.js';
 import { isJsonObject, parseExactJson, stringifyExactJson, type JsonObject } from '../../base/json.js';
 import type { Storage } from '../../storage/storage.js';
@@ -24,4 +24,16 @@ export function encodeMetadataFile(json: JsonObject): { bytes: Buffer; extension
   return textsOf(json.properties)['write.metadata.compression-codec']?.toLowerCase() === 'gzip'
     ? { bytes: gzipSync(bytes), extension: '.gz.metadata.json' }
     : { bytes, extension: '.metadata.json' };
+}
+
+/** Without parsing the file, of which a table may have thousands, and also from one that was left half written. */
+export async function readTableUuid(storage: Storage, location: string): Promise<string | undefined> {
+  const bytes = await storage.read(location);
+  try {
+    const text = isGzip(bytes) ? gunzipSync(bytes, { finishFlush: constants.Z_SYNC_FLUSH }) : bytes;
+    const at = text.indexOf('"table-uuid"');
+    return at < 0 ? undefined : /^"table-uuid"\s*:\s*"([^"]+)"/.exec(text.toString('utf8', at, at + 200))?.[1];
+  } catch (cause) {
+    throw new DamagedError(`${location} is not readable Iceberg metadata: ${messageOf(cause)}`, { cause });
+  }
 }

@@ -1,0 +1,144 @@
+import { randomBytes } from 'node:crypto';
+import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
+import { DamagedError, DredgeError, messageOf, RefusalError } from '../../base/errors.js';
+import { ByteReader, ByteWriter } from './bytes.js';
+import { RecordView } from './record-view.js';
+import { parseRecordSchema, type AvroType, type RecordType } from './schema.js';
+import { encodeValue } from './values.js';
+
+const MAGIC = Buffer.from('Obj\x01', 'latin1');
+const SYNC_BYTES = 16;
+const HEADER: AvroType = { kind: 'map', items: { kind: 'string' } };
+const BLOCK_BYTES = 64_000;
+
+/** An Avro file whose framing is whole. It stays compressed, and can be read any number of times. */
+export interface Container {
+  readonly type: RecordType;
+  readonly sizeBytes: number;
+  /** Without the header. */
+  readonly bodyBytes: number;
+  header(key: string): string | undefined;
+  /**
+   * Visits every record. What `visit` cannot make sense of counts as damage to the file. Returns the decompressed size
+   * of the last block, if there is one: a file that was cut between two blocks shows no other sign of it.
+   */
+  forEach(visit: (record: RecordView) => void): number | undefined;
+}
+
+type Decompress = (block: Buffer) => Buffer;
+
+const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
+async function decompressorFor(codec: string, location: string): Promise<Decompress> {
+  switch (codec) {
+    case 'null':
+      return (block) => block;
+    case 'deflate':
+      return (block) => inflateRawSync(block, { chunkSize: Math.max(1024, 8 * block.length) });
+    case 'zstandard': {
+      const { decompress } = await import('fzstd');
+      return (block) => asBuffer(decompress(block));
+    }
+    case 'snappy': {
+      const { default: snappy } = await import('snappyjs');
+      return (block) => {
+        const bytes = asBuffer(snappy.uncompress(block.subarray(0, -4)));
+        if (crc32(bytes) !== block.readUInt32BE(block.length - 4)) throw new Error('a block fails its checksum');
+        return bytes;
+      };
+    }
+    default:
+      throw new RefusalError(`${location} is compressed with the Avro codec "${codec}", which Dredge cannot read`);
+  }
+}
+
+function blamingFile<T>(location: string, read: () => T): T {
+  try {
+    return read();
+  } catch (cause) {
+    if (cause instanceof DredgeError) throw cause;
+    throw new DamagedError(`${location} is damaged: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function readFraming(bytes: Buffer) {
+  if (!bytes.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error('it is not an Avro file');
+  const reader = new ByteReader(bytes, MAGIC.length);
+  const header = new Map<string, Buffer>();
+  for (let count = reader.blockLength(); count > 0; count = reader.blockLength()) {
+    while (count-- > 0) header.set(reader.text(), reader.bytes());
+  }
+  const sync = reader.bytes(SYNC_BYTES);
+  const bodyBytes = bytes.length - reader.position;
+  const blocks: { count: number; bytes: Buffer }[] = [];
+  while (!reader.atEnd) {
+    blocks.push({ count: reader.number(), bytes: reader.bytes() });
+    if (!reader.bytes(SYNC_BYTES).equals(sync)) throw new Error('a block does not end in the sync marker');
+  }
+  const schema = header.get('avro.schema');
+  if (!schema) throw new Error('it has no schema');
+  return { header, blocks, bodyBytes, type: parseRecordSchema(schema.toString()) };
+}
+
+/** Throws `DamagedError`, naming `location`, here or while the records are read. */
+export async function openContainer(bytes: Buffer, location: string): Promise<Container> {
+  const { header, blocks, bodyBytes, type } = blamingFile(location, () => readFraming(bytes));
+  const decompress = await decompressorFor(header.get('avro.codec')?.toString() ?? 'null', location);
+  const visitAll = (visit: (record: RecordView) => void): number | undefined => {
+    const view = RecordView.of(type);
+    let reader: ByteReader | undefined;
+    for (const block of blocks) {
+      reader = new ByteReader(decompress(block.bytes));
+      if (block.count > reader.buffer.length) throw new Error('a block holds fewer records than it declares');
+      for (let left = block.count; left > 0; left--) {
+        view.scan(reader);
+        visit(view);
+      }
+      if (!reader.atEnd) throw new Error('a block holds more than the records it declares');
+    }
+    return reader?.buffer.length;
+  };
+  return {
+    type,
+    sizeBytes: bytes.length,
+    bodyBytes,
+    header: (key) => header.get(key)?.toString(),
+    forEach: (visit) => blamingFile(location, () => visitAll(visit)),
+  };
+}
+
+/** Builds a deflated Avro file in memory. */
+export class ContainerWriter {
+  readonly type: RecordType;
+  private readonly file = new ByteWriter();
+  private readonly block = new ByteWriter();
+  private readonly sync = randomBytes(SYNC_BYTES);
+  private count = 0;
+
+  constructor(schemaText: string, header: Readonly<Record<string, string>>) {
+    this.type = parseRecordSchema(schemaText);
+    const entries = Object.entries({ ...header, 'avro.schema': schemaText, 'avro.codec': 'deflate' });
+    this.file.raw(MAGIC);
+    encodeValue(HEADER, new Map(entries), this.file);
+    this.file.raw(this.sync);
+  }
+
+  /** `write` must write exactly one record of `type`. */
+  append(write: (writer: ByteWriter) => void): void {
+    write(this.block);
+    this.count++;
+    if (this.block.length >= BLOCK_BYTES) this.endBlock();
+  }
+
+  finish(): Buffer {
+    if (this.count > 0) this.endBlock();
+    return this.file.take();
+  }
+
+  private endBlock(): void {
+    this.file.long(this.count);
+    this.file.bytes(deflateRawSync(this.block.take()));
+    this.file.raw(this.sync);
+    this.count = 0;
+  }
+}

@@ -1,0 +1,128 @@
+import { readAhead } from '../../base/concurrency.js';
+import { ByteWriter, parseRecordSchema, type Container, type RecordView } from '../../codecs/avro/index.js';
+import { CONCURRENT_READS, damaged, forEachRecord, type OpenAvro } from './avro-files.js';
+import { needed } from './json-values.js';
+import { holdsData, isKey, type ManifestFile, type ManifestLink } from './manifest-list.js';
+import { ENTRY, FILE, FILE_CONTENT, METRICS_SCHEMA, STATUS } from './manifest-schemas.js';
+import { specOf, type TableMetadata } from './metadata.js';
+import { partitionReader } from './partition-values.js';
+import type { PartitionTuple } from './partitioning.js';
+
+/** A live data or delete file, with what it inherits from the manifest list filled in. */
+export interface LiveEntry {
+  readonly location: string;
+  readonly content: number;
+  readonly format: string;
+  readonly partition: PartitionTuple;
+  readonly rowCount: number;
+  readonly sizeBytes: number;
+  readonly snapshotId: bigint | undefined;
+  readonly sequenceNumber: bigint;
+  /** Writers once left it out of the entries that they carried over. */
+  readonly fileSequenceNumber: bigint | undefined;
+  readonly encrypted: boolean;
+  readonly referencedDataFile: string | undefined;
+  /** Encoded by `METRICS_SCHEMA`. */
+  readonly metrics: Uint8Array;
+}
+
+export interface OpenManifest<Link extends ManifestLink = ManifestFile> {
+  readonly manifest: Link;
+  readonly container: Container;
+}
+
+export const METRICS_TYPE = parseRecordSchema(METRICS_SCHEMA);
+
+/** In order, a few ahead of the consumer. They stay compressed until they are read. */
+export const openManifests = <Link extends ManifestLink>(
+  open: OpenAvro,
+  manifests: Iterable<Link>,
+): AsyncIterable<OpenManifest<Link>> =>
+  readAhead(manifests, CONCURRENT_READS, async (manifest) => ({ manifest, container: await open(manifest.location) }));
+
+/** Visits entries of every status, and then throws if there were not as many as the manifest list says. */
+export function forEachEntry(
+  { manifest, container }: OpenManifest<ManifestLink>,
+  visit: (status: number, entry: RecordView, file: RecordView) => void,
+): void {
+  let count = 0;
+  forEachRecord(container, (entry) => {
+    const status = needed(entry.number(ENTRY.status), 'status');
+    if (status < STATUS.existing || status > STATUS.deleted) throw new Error(`an entry has the status ${status}`);
+    count++;
+    visit(status, entry, needed(entry.record(ENTRY.file), 'data_file'));
+  });
+  const { location, files, length } = manifest;
+  const listed = files && files.added + files.existing + files.deleted;
+  if (listed !== undefined && listed !== count) {
+    throw damaged(location, `it holds ${count} entries, and the manifest list says ${listed}`);
+  }
+  if (listed === undefined && container.sizeBytes < length) {
+    throw damaged(location, `it has ${container.sizeBytes} bytes, and the manifest list says ${length}`);
+  }
+}
+
+export const locationOf = (file: RecordView): string => needed(file.text(FILE.location), 'file_path');
+
+export const sizeOf = (file: RecordView): number => needed(file.number(FILE.sizeBytes), 'file_size_in_bytes');
+
+const scratch = new ByteWriter();
+
+function encodedMetrics(file: RecordView): Buffer {
+  scratch.length = 0;
+  file.copyTo(METRICS_TYPE, scratch);
+  return scratch.take();
+}
+
+/** Visits live entries. The views are valid only during the call. */
+export function forEachLiveEntry(
+  metadata: TableMetadata,
+  opened: OpenManifest,
+  visit: (live: LiveEntry, entry: RecordView, file: RecordView) => void,
+): void {
+  const { manifest } = opened;
+  const readPartition = partitionReader(specOf(metadata, manifest.specId));
+  forEachEntry(opened, (status, entry, file) => {
+    if (status === STATUS.deleted) return;
+    const inherits = status === STATUS.added || manifest.sequenceNumber === 0n;
+    const inherited = inherits ? manifest.sequenceNumber : entry.declares(ENTRY.sequenceNumber) ? undefined : 0n;
+    const content = file.number(FILE.content) ?? FILE_CONTENT.data;
+    if ((content === FILE_CONTENT.data) !== holdsData(manifest)) throw new Error('it mixes data and delete files');
+    const live: LiveEntry = {
+      location: locationOf(file),
+      content,
+      format: needed(file.text(FILE.format), 'file_format').toLowerCase(),
+      partition: readPartition(file.record(FILE.partition)),
+      rowCount: needed(file.number(FILE.rowCount), 'record_count'),
+      sizeBytes: sizeOf(file),
+      snapshotId: entry.long(ENTRY.snapshotId) ?? manifest.addedSnapshotId,
+      sequenceNumber: needed(entry.long(ENTRY.sequenceNumber) ?? inherited, 'the sequence number of an existing file'),
+      fileSequenceNumber: entry.long(ENTRY.fileSequenceNumber) ?? inherited,
+      encrypted: isKey(file.value(FILE.keyMetadata)),
+      referencedDataFile: file.text(FILE.referencedDataFile),
+      metrics: encodedMetrics(file),
+    };
+    visit(live, entry, file);
+  });
+}
+
+export function liveEntries(metadata: TableMetadata, opened: OpenManifest): LiveEntry[] {
+  const entries: LiveEntry[] = [];
+  forEachLiveEntry(metadata, opened, (live) => entries.push(live));
+  return entries;
+}
+
+/** Fills in what early version 1 tables leave out of manifest lists, and a new list must have. */
+export async function completed(open: OpenAvro, manifest: ManifestFile, listedIn: bigint): Promise<ManifestFile> {
+  if (manifest.files && manifest.rows && manifest.addedSnapshotId !== undefined) return manifest;
+  const files = { added: 0, existing: 0, deleted: 0 };
+  const rows = { ...files };
+  let { addedSnapshotId } = manifest;
+  forEachEntry({ manifest, container: await open(manifest.location) }, (status, entry, file) => {
+    const name = status === STATUS.added ? 'added' : status === STATUS.deleted ? 'deleted' : 'existing';
+    files[name]++;
+    rows[name] += needed(file.number(FILE.rowCount), 'record_count');
+    if (status !== STATUS.existing) addedSnapshotId ??= entry.long(ENTRY.snapshotId);
+  });
+  return { ...manifest, files, rows, addedSnapshotId: addedSnapshotId ?? listedIn };
+}

@@ -1,0 +1,100 @@
+import { readAhead } from '../../base/concurrency.js';
+import type { ExpiredFile } from '../../table/table.js';
+import { CONCURRENT_READS, freshFiles } from './avro-files.js';
+import { longOf, needed, numberOf, objectsIn, textOf } from './json-values.js';
+import { ownership, pathOf } from './locations.js';
+import { readManifestLinks, type ManifestLink } from './manifest-list.js';
+import { forEachEntry, locationOf, openManifests, sizeOf } from './manifest-reader.js';
+import { STATUS } from './manifest-schemas.js';
+import type { Snapshot, TableMetadata } from './metadata.js';
+
+export interface StatisticsFile extends ExpiredFile {
+  readonly kind: 'statistics' | 'partition-statistics';
+  readonly snapshotId: bigint | undefined;
+}
+
+export const statisticsFiles = ({ stored: { json } }: TableMetadata): StatisticsFile[] =>
+  (['statistics', 'partition-statistics'] as const).flatMap((kind) =>
+    objectsIn(json[kind]).map((entry) => ({
+      kind,
+      snapshotId: longOf(entry['snapshot-id']),
+      location: needed(textOf(entry['statistics-path']), 'the path of a statistics file'),
+      sizeBytes: numberOf(entry['file-size-in-bytes']),
+    })),
+  );
+
+const listsOf = (snapshots: readonly Snapshot[]): ExpiredFile[] =>
+  snapshots.flatMap(({ manifests }) =>
+    typeof manifests === 'string' ? [{ location: manifests, sizeBytes: undefined }] : [],
+  );
+
+/** By location: snapshots share most of their manifests. */
+async function manifestsOf(
+  metadata: TableMetadata,
+  snapshots: readonly Snapshot[],
+): Promise<Map<string, ManifestLink>> {
+  const open = freshFiles(metadata);
+  const manifests = new Map<string, ManifestLink>();
+  for await (const links of readAhead(snapshots, CONCURRENT_READS, (snapshot) => readManifestLinks(open, snapshot))) {
+    for (const link of links) if (!manifests.get(link.location)?.files) manifests.set(link.location, link);
+  }
+  return manifests;
+}
+
+/** Each manifest with its live files. A deleted entry neither keeps a file nor shows that no one else needs it. */
+async function* contentsOf(metadata: TableMetadata, manifests: Iterable<ManifestLink>): AsyncGenerator<ExpiredFile[]> {
+  for await (const opened of openManifests(freshFiles(metadata), manifests)) {
+    const files = [{ location: opened.manifest.location, sizeBytes: opened.container.sizeBytes }];
+    forEachEntry(opened, (status, _entry, file) => {
+      if (status !== STATUS.deleted) files.push({ location: locationOf(file), sizeBytes: sizeOf(file) });
+    });
+    yield files;
+  }
+}
+
+export async function* referencedFiles(metadata: TableMetadata): AsyncGenerator<string> {
+  const { json, location: current } = metadata.stored;
+  const snapshots = [...metadata.snapshots.values()];
+  if (current !== undefined) yield current;
+  for (const entry of objectsIn(json['metadata-log']))
+    yield needed(textOf(entry['metadata-file']), 'a logged metadata file');
+  for (const { location } of [...statisticsFiles(metadata), ...listsOf(snapshots)]) yield location;
+  for await (const files of contentsOf(metadata, (await manifestsOf(metadata, snapshots)).values())) {
+    for (const { location } of files) yield location;
+  }
+}
+
+/**
+ * The table's own files that `expired` reach and `kept` do not. Each manifest is read once, and only the candidates are
+ * held in memory. A kept file saves any with the same path, so that no spelling of a scheme or host can doom it.
+ */
+export async function filesOnlyOf(
+  metadata: TableMetadata,
+  expired: readonly Snapshot[],
+  kept: readonly Snapshot[],
+): Promise<ExpiredFile[]> {
+  if (expired.length === 0) return [];
+  const isOwn = ownership(metadata);
+  const candidates = new Map<string, ExpiredFile>();
+  const propose = (files: readonly ExpiredFile[]): void => {
+    for (const { location, sizeBytes } of files) {
+      const path = pathOf(location);
+      if (!candidates.has(path) && isOwn(location)) candidates.set(path, { location, sizeBytes });
+    }
+  };
+  const save = (files: readonly ExpiredFile[]): void =>
+    files.forEach(({ location }) => candidates.delete(pathOf(location)));
+
+  const expiredIds = new Set<bigint | undefined>(expired.map(({ id }) => id));
+  const statistics = statisticsFiles(metadata);
+  const keptManifests = await manifestsOf(metadata, kept);
+  const others = [...(await manifestsOf(metadata, expired)).values()].filter(
+    ({ location }) => !keptManifests.has(location),
+  );
+  for await (const files of contentsOf(metadata, others)) propose(files);
+  propose([...listsOf(expired), ...statistics.filter(({ snapshotId }) => expiredIds.has(snapshotId))]);
+
+  for await (const files of contentsOf(metadata, keptManifests.values())) save(files);
+  save([...listsOf(kept), ...statistics.filter(({ snapshotId }) => !expiredIds.has(snapshotId))]);
+  return [...candidates.values()];
+}

@@ -1,0 +1,132 @@
+import { createHash } from 'node:crypto';
+import { systemClock, type Clock } from '../../base/clock.js';
+import { sumBy } from '../../base/collections.js';
+import { RefusalError } from '../../base/errors.js';
+import { stringifyExactJson } from '../../base/json.js';
+import { canonicalLocation, joinLocation } from '../../storage/location.js';
+import type { Fill, RowAdjustments } from '../../table/engine.js';
+import type { DataFile } from '../../table/files.js';
+import { scalarColumns } from '../../table/schema.js';
+import type { Action, MetadataCounts, RewriteLayout, Table } from '../../table/table.js';
+import { cachedFiles } from './avro-files.js';
+import { identityValues, liveDataFiles, nativeOf, partitionValuesOf } from './data-files.js';
+import { oldestFirst, planExpiry, versionOf } from './expiry.js';
+import { newDataLocation } from './locations.js';
+import { holdsData, liveCount, readManifestList } from './manifest-list.js';
+import type { MetadataStore } from './metadata-store.js';
+import { parseMetadata, specOf, type TableMetadata } from './metadata.js';
+import { orphanScope } from './orphan-scope.js';
+import { parquetSettings, refusalOf, tableSettings } from './properties.js';
+import { referencedFiles } from './reachability.js';
+import { recordedStats } from './recorded-metrics.js';
+import { COMMIT_ID_KEY, commitRewrite, type CommitContext } from './rewrite.js';
+
+export interface IcebergTableOptions {
+  readonly name: string;
+  readonly store: MetadataStore;
+  readonly clock?: Clock;
+}
+
+export const openIcebergTable = ({ name, store, clock = systemClock }: IcebergTableOptions): Promise<Table> =>
+  load(name, { store, clock });
+
+const load = async (name: string, context: CommitContext): Promise<Table> =>
+  tableAt(name, context, parseMetadata(await context.store.load(), name));
+
+const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 32);
+
+function rewriteLayout({ schema, properties }: TableMetadata): RewriteLayout {
+  return {
+    id: digest(stringifyExactJson([schema.json.fields, properties['schema.name-mapping.default'] ?? null])),
+    schema: { fields: schema.fields, matchBy: 'id' },
+    parquet: parquetSettings(properties),
+  };
+}
+
+async function metadataCounts(metadata: TableMetadata): Promise<MetadataCounts> {
+  const manifests = await readManifestList(cachedFiles(metadata), metadata.head);
+  const deleteFiles = sumBy(manifests, (manifest) => (holdsData(manifest) ? 0 : liveCount(manifest.files) || 0));
+  return { deleteFiles, planningFiles: manifests.length };
+}
+
+/** UniForm marks its Iceberg metadata, but other converters leave only the log beside it. */
+async function requireNoDeltaLog(name: string, { storage, location }: TableMetadata): Promise<void> {
+  for await (const object of storage.list(joinLocation(location, '_delta_log'))) {
+    throw new RefusalError(`${name} shares its location with a Delta table, as with UniForm: found ${object.location}`);
+  }
+}
+
+function tableAt(name: string, context: CommitContext, metadata: TableMetadata): Table {
+  const { store } = context;
+  const { location, properties, schema, storage } = metadata;
+  const columns = scalarColumns(schema.fields);
+  const refusal = (action: Action): string | undefined => refusalOf(metadata, action) ?? store.refusal;
+  const requireAllowed = (action: Action): void => {
+    const reason = refusal(action);
+    if (reason !== undefined) throw new RefusalError(`${name}: ${reason}`);
+  };
+  const rowAdjustments = (file: DataFile): Promise<RowAdjustments> => {
+    if (file.obstacle)
+      return Promise.reject(new RefusalError(`${file.location} cannot be rewritten: ${file.obstacle}`));
+    const fills = [...identityValues(metadata, file)]
+      .filter(([id]) => columns.some(({ field }) => field.id === id))
+      .map(([fieldId, value]): Fill => ({ fieldId, value, when: 'absent' }));
+    return Promise.resolve({ fills });
+  };
+  return {
+    format: 'iceberg',
+    name,
+    // Early version 1 tables have none.
+    uuid: metadata.uuid ?? digest(canonicalLocation(location)),
+    location,
+    storage,
+    properties,
+    settings: tableSettings(properties),
+    fields: schema.fields,
+    version: metadata.head?.id,
+
+    reload: () => load(name, context),
+    refusal,
+    async prepareChange() {
+      await requireNoDeltaLog(name, metadata);
+      await store.prepareChange();
+    },
+
+    versions: () => Promise.resolve(oldestFirst(metadata).map((snapshot) => versionOf(metadata, snapshot))),
+    metadataCounts: () => metadataCounts(metadata),
+    files: () => liveDataFiles(metadata),
+    recordedStats: (file) =>
+      recordedStats(columns, {
+        metrics: nativeOf(file).metrics,
+        rowCount: file.rowCount ?? 0,
+        constants: file.rowCount ? identityValues(metadata, file) : new Map(),
+      }),
+
+    rewriteLayout: () => rewriteLayout(metadata),
+    rowAdjustments,
+    newFileLocation: (sibling, fileName) =>
+      newDataLocation(
+        metadata,
+        specOf(metadata, nativeOf(sibling).specId),
+        partitionValuesOf(metadata, sibling),
+        fileName,
+      ),
+    async commitRewrite(commitId, groups) {
+      requireAllowed('rewrite');
+      return commitRewrite(context, metadata, commitId, groups);
+    },
+    // The id is unique, so a snapshot that has it counts wherever it is, even after a rollback.
+    findCommit: (commitId) =>
+      Promise.resolve([...metadata.snapshots.values()].find(({ summary }) => summary[COMMIT_ID_KEY] === commitId)?.id),
+
+    planExpiry(retention, now) {
+      const send: MetadataStore['commit'] = (base, change) => {
+        requireAllowed('expire');
+        return store.commit(base, change);
+      };
+      return planExpiry(metadata, send, retention, now);
+    },
+    referencedFiles: () => referencedFiles(metadata),
+    orphanScope: (now) => orphanScope(metadata, now),
+  };
+}
