@@ -1,6 +1,7 @@
 /** `target_size`, `targetSize` and `Target Size` are all `target-size`. */
 export const kebabCase = (key: string): string =>
   key
+    .normalize('NFKC')
     .trim()
     .replace(/(?<=[a-z0-9])(?=[A-Z])|[_\s]+/g, '-')
     .toLowerCase();

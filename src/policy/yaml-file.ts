@@ -27,8 +27,9 @@ export interface YamlDocument {
 export type KeepsSpelling = (parent: KeyPath, key: string) => boolean;
 
 const QUOTE_STARS = 'a value that starts with * needs quotes, unless it names an anchor defined above';
+const NO_TABS = 'YAML does not allow tabs for indentation: use spaces';
 const SYNTAX_HINTS: Partial<Record<ErrorCode, string>> = {
-  TAB_AS_INDENT: 'YAML does not allow tabs for indentation: use spaces',
+  TAB_AS_INDENT: NO_TABS,
   BAD_INDENT: 'the indentation does not line up, or a bracket above is not closed',
   BAD_DQ_ESCAPE: 'a backslash inside double quotes starts an escape: use single quotes',
   BAD_SCALAR_START: 'a value that starts with this character needs quotes',
@@ -38,6 +39,8 @@ const SYNTAX_HINTS: Partial<Record<ErrorCode, string>> = {
 };
 
 function syntaxMessage({ code }: YAMLError, line: string): string {
+  if (line.startsWith('```')) return 'remove the Markdown fence lines (```) around it';
+  if (/^ *\t/.test(line)) return NO_TABS;
   if (/(^\s*-|[:[,])\s*\*/.test(line)) return QUOTE_STARS;
   if (/[{[].*[^"']\$\{/.test(line)) return 'inside brackets, a value with ${NAME} needs quotes';
   return SYNTAX_HINTS[code] ?? 'check the brackets, quotes and indentation here';
@@ -184,13 +187,14 @@ export async function readYamlFile(file: string, keepsSpelling: KeepsSpelling = 
   const options = { schema: 'failsafe', merge: false, uniqueKeys: false, prettyErrors: false, lineCounter };
   const documents = [...parseAllDocuments(source, options)];
   const sourceLines = source.split('\n');
-  const problems = new Map<number, Problem>();
-  for (const error of documents.flatMap(({ errors }) => errors)) {
-    const { line } = lineCounter.linePos(error.pos[0]);
-    const message = `not valid YAML: ${syntaxMessage(error, sourceLines[line - 1] ?? '')}`;
-    if (!problems.has(line)) problems.set(line, { file, line, message });
-  }
-  if (problems.size > 0) throw new ConfigError([...problems.values()]);
+  // Only a document's first syntax error is its own: the rest follow from it.
+  const problems = documents
+    .flatMap(({ errors }) => errors.toSorted((a, b) => a.pos[0] - b.pos[0]).slice(0, 1))
+    .map((error) => {
+      const { line } = lineCounter.linePos(error.pos[0]);
+      return { file, line, message: `not valid YAML: ${syntaxMessage(error, sourceLines[line - 1] ?? '')}` };
+    });
+  if (problems.length > 0) throw new ConfigError(problems);
   return documents
     .map((document) => new DocumentReader(file, document, lineCounter, keepsSpelling))
     .filter((document) => document.data !== null || document.problems.length > 0);
