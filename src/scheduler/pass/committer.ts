@@ -15,6 +15,8 @@ import type { Rewriter } from './rewriter.js';
 import { ATTEMPTS, isRewriteWanted, isWorthRetrying, loadSameTable, POLICY_CHANGED, type Tools } from './tools.js';
 
 const POLL_MS = 250;
+/** Outcomes are read all at once, so they are read for the progress bar only when there are a twentieth more. */
+const REREAD_GROWTH = 1.05;
 const READS_AT_ONCE = 16;
 
 type Rewritten = Extract<GroupOutcome, { kind: 'rewritten' }>;
@@ -46,9 +48,9 @@ export class Committer {
     for (let lastCommitAt = tools.clock.now(); ; await job.waitForGroups(POLL_MS)) {
       const isLeaving = job.phase() === 'drained';
       const { pending, finished } = await job.countGroups();
-      if (finished !== this.outcomes.length) await this.readOutcomes();
-      await this.reportProgress();
       const isDue = pending === 0 || isLeaving || tools.clock.now() - lastCommitAt >= tools.commitIntervalMs;
+      if (finished > this.outcomes.length * (isDue ? 1 : REREAD_GROWTH)) await this.readOutcomes();
+      await this.reportProgress();
       if (isDue && (await this.settleFinished())) lastCommitAt = tools.clock.now();
       if (pending === 0) break;
       if (isLeaving) return job.postpone(0);

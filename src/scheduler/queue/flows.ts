@@ -106,6 +106,7 @@ export class Flows<P extends Payloads> {
   /** Takes no more jobs, lets running groups finish and their passes commit them, and lets go of the connection. */
   async close(): Promise<void> {
     this.phase = 'draining';
+    this.outage.hurry();
     const drainGroups = async () => {
       await this.workers?.groups.close();
       this.phase = 'drained';

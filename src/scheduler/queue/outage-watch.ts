@@ -7,12 +7,15 @@ export class OutageWatch {
   private readonly waiting = new Set<(error: Error) => void>();
   private readonly timer: NodeJS.Timeout;
 
-  constructor(backend: QueueBackend, patienceMs: number) {
+  constructor(
+    backend: QueueBackend,
+    private patienceMs: number,
+  ) {
     let connectedAt = performance.now();
     const check = () => {
       if (backend.isConnected()) connectedAt = performance.now();
-      if (performance.now() - connectedAt < patienceMs) return;
-      const error = new DredgeError(`Lost the queue at ${backend.description} for ${patienceMs / SECOND} s`);
+      if (performance.now() - connectedAt < this.patienceMs) return;
+      const error = new DredgeError(`Lost the queue at ${backend.description} for ${this.patienceMs / SECOND} s`);
       for (const reject of this.waiting) reject(error);
     };
     this.timer = setInterval(check, Math.min(SECOND, patienceMs / 2));
@@ -23,6 +26,11 @@ export class OutageWatch {
       this.waiting.add(reject);
       void command.then(resolve, reject).finally(() => this.waiting.delete(reject));
     });
+  }
+
+  /** A process that was told to stop has little time before it is killed. */
+  hurry(): void {
+    this.patienceMs = Math.min(this.patienceMs, 3 * SECOND);
   }
 
   stop(): void {

@@ -1,0 +1,85 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { eventually } from '../../scheduler/queue-contract.js';
+import { COMPACT, createSite, statuses } from '../../scheduler/site.js';
+import { deltars } from '../peers/index.js';
+import { startRedis } from '../peers/services/redis.js';
+
+const GROUPS = 30;
+
+async function fleet() {
+  const redis = await startRedis();
+  onTestFinished(redis.stop);
+  const worker = { scratch: './scratch', concurrency: 1, threads: 1 };
+  const site = await createSite({ ...COMPACT, schedule: '0 0 29 2 *' }, { queue: redis.url, worker });
+  const table = await site.addTable('events', GROUPS);
+  async function start(...args) {
+    const started = site.start([...args, '--json', '--log-level', 'debug']);
+    await eventually(() => JSON.parse(started.output.stdout));
+    return { ...started, groups: () => started.output.stderr.split('"group rewritten"').length - 1 };
+  }
+  return { redis, site, table, start, rows: await deltars.rows(table.location) };
+}
+
+async function expectCompacted({ table, rows }, run) {
+  const { code, stdout, stderr } = await run.finished;
+  expect(code, stdout + stderr).toBe(0);
+  expect(await table.files()).toHaveLength(GROUPS);
+  expect(await deltars.rows(table.location)).toEqual(rows);
+  return JSON.parse(stdout).tables[0];
+}
+
+test("serve and two workers share one table's groups, and each exits 0 on SIGTERM", async () => {
+  const setup = await fleet();
+  const { start, site } = setup;
+  const processes = await Promise.all([start('serve', '--port', '0'), start('worker'), start('worker')]);
+  const report = await expectCompacted(setup, site.start(['run', '--json']));
+  expect(statuses(report)).toEqual(Array(GROUPS).fill('committed'));
+
+  const shares = processes.map(({ groups }) => groups());
+  expect(Math.min(...shares)).toBeGreaterThan(0);
+  expect(shares.reduce((a, b) => a + b)).toBe(GROUPS);
+  for (const { child } of processes) child.kill('SIGTERM');
+  expect(await Promise.all(processes.map(async ({ finished }) => (await finished).code))).toEqual([0, 0, 0]);
+});
+
+test('a worker finishes the pass of a process that was killed in the middle of it', async () => {
+  const setup = await fleet();
+  const killed = setup.site.start(['run', '--log-level', 'debug']);
+  killed.child.stderr.on('data', (text) => text.includes('group rewritten') && killed.child.kill('SIGKILL'));
+  expect((await killed.finished).signal).toBe('SIGKILL');
+
+  const worker = await setup.start('worker');
+  await eventually(async () => expect(await setup.table.files()).toHaveLength(GROUPS));
+  expect(worker.groups()).toBeLessThanOrEqual(GROUPS);
+  const report = await expectCompacted(setup, setup.site.start(['run', '--json']));
+  expect(report.compaction.report.commits).toEqual([]);
+});
+
+test('a frozen process that wakes after its pass was taken over commits nothing more', async () => {
+  const setup = await fleet();
+  const frozen = setup.site.start(['run', '--json', '--log-level', 'debug']);
+  await new Promise((resolve) => frozen.child.stderr.on('data', (text) => text.includes('rewritten') && resolve(0)));
+  frozen.child.kill('SIGSTOP');
+
+  await setup.start('worker');
+  await eventually(async () => expect(await setup.table.files()).toHaveLength(GROUPS));
+  const version = await deltars.version(setup.table.location);
+  frozen.child.kill('SIGCONT');
+  expect(statuses(await expectCompacted(setup, frozen))).toEqual(Array(GROUPS).fill('committed'));
+  expect(await deltars.version(setup.table.location)).toEqual(version);
+});
+
+test('without Redis a live serve is not ready and still stops cleanly, and a new process says why it cannot start', async () => {
+  const { redis, site, start } = await fleet();
+  const serve = await start('serve', '--port', '0');
+  const { url } = JSON.parse(serve.output.stdout);
+  await redis.stop();
+  await eventually(async () => expect((await fetch(`${url}/readyz`)).status).toBe(503));
+  serve.child.kill('SIGTERM');
+  expect((await serve.finished).code).toBe(0);
+
+  for (const command of ['run', 'worker']) {
+    const stderr = `error: Cannot use the queue at ${redis.url}: connect ECONNREFUSED ${new URL(redis.url).host}\n`;
+    expect(await site.start([command]).finished).toMatchObject({ code: 1, stderr });
+  }
+});
