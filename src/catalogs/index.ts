@@ -22,6 +22,8 @@ export interface LakeOptions {
   readonly catalogs: Readonly<Record<string, CatalogConfig>>;
   /** Wins over what a catalog declares. */
   readonly writers?: Writers;
+  /** For a path that lies in no catalog's warehouse. */
+  readonly pathWriters?: Writers;
   /** A catalog's own properties win over these. */
   readonly storageProperties?: Properties;
   readonly parquet: ParquetRecords;
@@ -102,7 +104,8 @@ class ConfiguredLake implements Lake {
   }
 
   private access(config: CatalogConfig | undefined): PathAccess {
-    const { parquet, writers = config?.writers, clock = systemClock } = this.options;
+    const { parquet, pathWriters, clock = systemClock } = this.options;
+    const writers = this.options.writers ?? (config ? config.writers : pathWriters);
     return getOrCreate(this.accesses, config, () => ({
       storage: openStorage(this.propertiesOf(config)),
       parquet,

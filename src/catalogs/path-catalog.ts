@@ -10,7 +10,8 @@ import { realLocation } from './real-location.js';
 
 const PARALLEL_FOLDERS = 16;
 
-const isVisibleName = (level: string): boolean => !/^[._]|[/\0]/.test(level);
+/** `lost+found` is at the top of many disks, and only root may read it. */
+const isVisibleName = (level: string): boolean => !/^[._]|[/\0]|^lost\+found$/.test(level);
 
 /** The Delta and Iceberg tables under a prefix. Folders are the namespace. */
 export class PathCatalog implements Catalog {
@@ -35,10 +36,11 @@ export class PathCatalog implements Catalog {
     for (let level = await this.children([]); level.length > 0;) {
       const deeper: string[][] = [];
       for await (const { levels, children } of readAhead(level, PARALLEL_FOLDERS, (levels) => this.visit(levels))) {
+        for (const child of children ?? []) deeper.push(child);
         const name = [this.name, ...levels].join('.');
-        if (children) for (const child of children) deeper.push(child);
-        else if (!seen.has(name)) yield name;
-        if (!children) seen.add(name);
+        if (children || seen.has(name)) continue;
+        seen.add(name);
+        yield name;
       }
       level = deeper;
     }

@@ -89,6 +89,15 @@ describe('SQL catalogs', () => {
     expect(existsSync(`${root}/typo.db`)).toBe(false);
   });
 
+  test('a table that outlives its catalog fails plainly', async () => {
+    const { add, open } = newDatabase();
+    add('db', 't');
+    const catalog = open();
+    await catalog.store('dev.db.t').load();
+    await catalog.close();
+    await expect(catalog.store('dev.db.t').load()).rejects.toThrow('has been closed');
+  });
+
   test('a missing metadata file is damage, not a missing table', async () => {
     const { add, open } = newDatabase();
     rmSync(add('db', 't').file);
@@ -158,6 +167,8 @@ describe('database URIs', () => {
 
   test.each([
     ['postgresql+psycopg2://u:p@db.example/x', {}, 'postgresql://u:p@db.example/x'],
+    ['postgresql://u:12#a/b@db.example/x', {}, 'postgresql://u:12%23a%2Fb@db.example/x'],
+    ['postgresql://db.example:1/x?user=a@b', {}, 'postgresql://db.example:1/x?user=a@b'],
     ['postgres://u@/x?host=/sockets', {}, 'postgresql://u@localhost/x?host=/sockets'],
     [
       'jdbc:postgresql://db.example:1/x',

@@ -32,6 +32,8 @@ export function openSqlite(path: string): Database {
 
   /** The lock is taken first, since the driver leaves a prepared statement that met a busy database unfinished. */
   function inTransaction<T>(begin: string, work: () => T): T {
+    // The driver aborts the process if a closed connection is asked about its transaction.
+    if (!connection.open) throw new Error('it has been closed');
     try {
       connection.exec(begin);
       const result = work();

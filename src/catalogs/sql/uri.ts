@@ -23,7 +23,7 @@ export function parseDatabaseUri(catalogName: string, uri: string, properties: P
     case 'postgres':
     case 'postgresql': {
       // A URL cannot have a user without a host, as that of a Unix socket does; `?host=` then takes precedence.
-      const text = `postgresql:${rest.replace(/^(\/\/[^/]*@)\//, '$1localhost/')}`;
+      const text = `postgresql:${(jdbc ? rest : escapePassword(rest)).replace(/^(\/\/[^/]*@)\//, '$1localhost/')}`;
       if (!rest.startsWith('//') || !URL.canParse(text)) throw invalid();
       return { kind: 'postgresql', url: withJdbcSettings(new URL(text), properties) };
     }
@@ -34,6 +34,12 @@ export function parseDatabaseUri(catalogName: string, uri: string, properties: P
       throw new RefusalError(`Catalog ${catalogName} is on ${dialect}. Only SQLite and PostgreSQL are supported`);
   }
 }
+
+/** SQLAlchemy lets a password hold `/`, `?` and `#`. In a URL they would turn part of it into the host. */
+const escapePassword = (rest: string): string =>
+  rest.replace(/(?<=^\/\/[^:/@]*:)(?!\d+\/[^@]*\?)[^@]*(?=@)/, (password) =>
+    password.replace(/[/?#]/g, encodeURIComponent),
+  );
 
 function withJdbcSettings(url: URL, properties: Properties): URL {
   const { searchParams } = url;

@@ -95,6 +95,8 @@ function explain(error: unknown, verb: string, location: string, { client }: S3S
 export function objectAt(location: string): S3Object {
   const parsed = parseLocation(location);
   if (parsed.kind === 'local' || parsed.authority === '') throw new UsageError(`${location} names no bucket`);
+  if (parsed.authority.includes(':'))
+    throw new UsageError('An S3 URL names a bucket, with no keys or port before the path');
   return { Bucket: parsed.authority, Key: parsed.key };
 }
 

@@ -58,6 +58,8 @@ describe('file-system tables on S3', () => {
     expect(await refusal(lakeOf(within))).toBeUndefined();
     expect(await refusal(lakeOf(within, bare))).toContain('--writers');
     expect(await refusal(lakeOf(within, { ...bare, writers: 'dredge-only' }))).toBeUndefined();
+    expect(await refusal(lakeOf(within, { ...bare, pathWriters: 'dredge-only' }))).toBeUndefined();
+    expect(await refusal(lakeOf(within, { pathWriters: 'dynamodb' }))).toBeUndefined();
     expect(await refusal(lakeOf(within, { writers: 'dynamodb' }))).toContain('dynamodb');
   });
 

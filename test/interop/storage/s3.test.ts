@@ -248,6 +248,10 @@ describe('S3 under faults', () => {
     expect(await storage.now(root)).toBe(Date.parse(date));
   });
 
+  test('keys inside a URL are turned down without being shown', async () => {
+    await expect(direct.read('s3a://id:hunter2@bucket/t')).rejects.toThrow(/^An S3 URL names a bucket(?!.*hunter2)/);
+  });
+
   test('an error that echoes a key does not show it', async () => {
     const { proxy, storage, root } = await proxied({ 's3.secret-access-key': 'a-wrong-secret' });
     proxy.intercept(
