@@ -1,7 +1,9 @@
 import type { JsonObject } from '../base/json.js';
 import type { PrimitiveType } from './schema.js';
 
-export type RecordPrimitive = Exclude<PrimitiveType, { kind: 'time' | 'uuid' | 'fixed' }>;
+export type RecordPrimitive = PrimitiveType & {
+  readonly kind: Exclude<PrimitiveType['kind'], 'time' | 'uuid' | 'fixed'>;
+};
 
 /** Every field is optional. A struct has at least one field, and a map's keys are strings. */
 export type RecordType =

@@ -89,11 +89,15 @@ async function* read(connection: DuckDBConnection, path: string, projection: Pro
   });
   if (members.length === 0) return;
   const present = members.map(([name]) => `${quoteName(name)} IS NOT NULL`).join(' OR ');
-  const result = await connection.stream(`SELECT to_json(${structOf(members)})::VARCHAR FROM ${file} WHERE ${present}`);
-  for await (const chunk of result) {
-    const lines = chunk.getColumnValues(0) as string[];
+  let unread = Number((await connection.runAndReadAll(`SELECT count(*) FROM ${file}`)).value(0, 0));
+  const record = `CASE WHEN ${present} THEN to_json(${structOf(members)})::VARCHAR END`;
+  for await (const chunk of await connection.stream(`SELECT ${record} FROM ${file}`)) {
+    unread -= chunk.rowCount;
+    const lines = chunk.getColumnValues(0).filter((line) => typeof line === 'string');
     yield lines.map((line) => (LONG_NUMBER.test(line) ? parseExactJson(line) : JSON.parse(line)) as JsonObject);
   }
+  // A stream that fails midway can look like one that has ended.
+  if (unread !== 0) throw new Error(`${unread} of its records could not be read`);
 }
 
 /** Returns the length of the longest line, in bytes. */
