@@ -1,3 +1,5 @@
+export const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
 const endedEarly = (): Error => new Error('the data ends in the middle of a value');
 
 /** A varint of this many bytes holds 49 bits, which a double carries exactly. */

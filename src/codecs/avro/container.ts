@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { DamagedError, DredgeError, messageOf, RefusalError } from '../../base/errors.js';
-import { ByteReader, ByteWriter } from './bytes.js';
+import { asBuffer, ByteReader, ByteWriter } from './bytes.js';
 import { RecordView } from './record-view.js';
 import { parseRecordSchema, type AvroType, type RecordType } from './schema.js';
 import { encodeValue } from './values.js';
@@ -26,8 +26,6 @@ export interface Container {
 }
 
 type Decompress = (block: Buffer) => Buffer;
-
-const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 
 async function decompressorFor(codec: string, location: string): Promise<Decompress> {
   switch (codec) {

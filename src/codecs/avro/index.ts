@@ -5,8 +5,8 @@
  * - `schema`, `values`, `bytes`: types, and values in the binary encoding
  * - `record-view`: picks fields out of a record, or copies them to another schema, without decoding the rest
  */
-export { ByteReader, ByteWriter } from './bytes.js';
+export { asBuffer, ByteReader, ByteWriter } from './bytes.js';
 export { ContainerWriter, openContainer, type Container } from './container.js';
 export { RecordView } from './record-view.js';
-export { parseRecordSchema, type AvroField, type RecordType } from './schema.js';
+export { fieldType, parseRecordSchema, type AvroField, type RecordType } from './schema.js';
 export { encodeRecord, type AvroRecord, type AvroValue } from './values.js';

@@ -87,6 +87,12 @@ function parseUnion(branches: readonly AvroType[]): AvroType {
 
 export const withoutNull = (type: AvroType): AvroType => (type.kind === 'optional' ? type.value : type);
 
+/** The type of a field, without the null of an optional one. */
+export function fieldType(fields: readonly AvroField[], key: number): AvroType | undefined {
+  const field = fields.find((candidate) => candidate.key === key);
+  return field && withoutNull(field.type);
+}
+
 /** Equal for types whose encoded values can stand in for each other. */
 export function wireShape(type: AvroType): string {
   switch (type.kind) {

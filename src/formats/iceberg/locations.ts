@@ -58,8 +58,7 @@ export function pathOf(location: string): string {
   return path.replace(/\/(?:\.?\/)+/g, '/').replace(/^\//, '');
 }
 
-/** Tells files in the table's own folders from those it borrowed, by an import or a clone. */
-export function ownership(metadata: TableMetadata): (location: string) => boolean {
-  const folders = [metadata.location, dataFolder(metadata), metadataFolder(metadata)];
-  return (location) => folders.some((folder) => relativeLocation(folder, location) !== undefined);
-}
+export const configuredFolders = (metadata: TableMetadata): string[] =>
+  [dataFolder(metadata), metadataFolder(metadata)].filter(
+    (folder) => relativeLocation(metadata.location, folder) === undefined,
+  );

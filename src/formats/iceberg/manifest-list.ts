@@ -4,6 +4,7 @@ import { RefusalError } from '../../base/errors.js';
 import {
   ContainerWriter,
   encodeRecord,
+  fieldType,
   type AvroField,
   type AvroRecord,
   type Container,
@@ -144,8 +145,7 @@ export const readManifestLinks = (open: OpenAvro, snapshot: Snapshot): Promise<M
   readList(open, snapshot, readLink);
 
 function summaryFields(fields: readonly AvroField[]): readonly AvroField[] {
-  let type = fields.find(({ key }) => key === MANIFEST.partitions)?.type;
-  if (type?.kind === 'optional') type = type.value;
+  const type = fieldType(fields, MANIFEST.partitions);
   return type?.kind === 'array' && type.items.kind === 'record' ? type.items.fields : [];
 }
 

@@ -6,6 +6,7 @@ import { MiB } from '../../base/units.js';
 import {
   ContainerWriter,
   encodeRecord,
+  fieldType,
   type AvroRecord,
   type ByteWriter,
   type RecordType,
@@ -40,8 +41,7 @@ interface ManifestOptions {
 }
 
 function fileType(entry: RecordType): RecordType {
-  let type = entry.fields.find(({ key }) => key === ENTRY.file)?.type;
-  if (type?.kind === 'optional') type = type.value;
+  const type = fieldType(entry.fields, ENTRY.file);
   return type?.kind === 'record' ? type : { kind: 'record', fields: [] };
 }
 

@@ -2,7 +2,7 @@ import { readAhead } from '../../base/concurrency.js';
 import type { ExpiredFile } from '../../table/table.js';
 import { CONCURRENT_READS, freshFiles } from './avro-files.js';
 import { longOf, needed, numberOf, objectsIn, textOf } from './json-values.js';
-import { ownership, pathOf } from './locations.js';
+import { pathOf } from './locations.js';
 import { readManifestLinks, type ManifestLink } from './manifest-list.js';
 import { forEachEntry, locationOf, openManifests, sizeOf } from './manifest-reader.js';
 import { STATUS } from './manifest-schemas.js';
@@ -65,7 +65,7 @@ export async function* referencedFiles(metadata: TableMetadata): AsyncGenerator<
 }
 
 /**
- * The table's own files that `expired` reach and `kept` do not. Each manifest is read once, and only the candidates are
+ * The files that `expired` reach and `kept` do not. Each manifest is read once, and only the candidates are
  * held in memory. A kept file saves any with the same path, so that no spelling of a scheme or host can doom it.
  */
 export async function filesOnlyOf(
@@ -74,14 +74,9 @@ export async function filesOnlyOf(
   kept: readonly Snapshot[],
 ): Promise<ExpiredFile[]> {
   if (expired.length === 0) return [];
-  const isOwn = ownership(metadata);
   const candidates = new Map<string, ExpiredFile>();
-  const propose = (files: readonly ExpiredFile[]): void => {
-    for (const { location, sizeBytes } of files) {
-      const path = pathOf(location);
-      if (!candidates.has(path) && isOwn(location)) candidates.set(path, { location, sizeBytes });
-    }
-  };
+  const propose = (files: readonly ExpiredFile[]): void =>
+    files.forEach(({ location, sizeBytes }) => candidates.set(pathOf(location), { location, sizeBytes }));
   const save = (files: readonly ExpiredFile[]): void =>
     files.forEach(({ location }) => candidates.delete(pathOf(location)));
 

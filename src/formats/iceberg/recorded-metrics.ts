@@ -1,10 +1,9 @@
-import { ByteReader, RecordView, type AvroRecord, type AvroValue } from '../../codecs/avro/index.js';
+import { asBuffer, ByteReader, RecordView, type AvroRecord, type AvroValue } from '../../codecs/avro/index.js';
 import type { ColumnStats, FileStats } from '../../table/files.js';
-import type { PrimitiveType, Scalar, ScalarColumn } from '../../table/schema.js';
-import { compareScalars } from '../../table/schema.js';
+import { compareScalars, type PrimitiveType, type Scalar, type ScalarColumn } from '../../table/schema.js';
 import { METRICS_TYPE } from './manifest-reader.js';
 import { FILE, PAIR_KEY, type ColumnMapId } from './manifest-schemas.js';
-import { asBuffer, decodeBound } from './single-values.js';
+import { decodeBound } from './single-values.js';
 
 /** Decodes one of the maps in `LiveEntry.metrics`. */
 export function columnMap(metrics: Uint8Array, id: ColumnMapId): Map<unknown, AvroValue | undefined> {

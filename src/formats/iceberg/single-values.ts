@@ -1,13 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { stringifyExactJson, type Json } from '../../base/json.js';
 import { DAY } from '../../base/units.js';
+import { asBuffer } from '../../codecs/avro/index.js';
 import type { PrimitiveType, Scalar } from '../../table/schema.js';
 
 // One value in the forms that Iceberg gives it: binary in bounds, JSON in defaults, text in paths.
 
 type Timestamp = Extract<PrimitiveType, { kind: 'timestamp' }>;
-
-export const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 
 const fractionDigits = ({ unit }: Timestamp): number => (unit === 'nanos' ? 9 : 6);
 const ticksPerSecond = (type: Timestamp): bigint => 10n ** BigInt(fractionDigits(type));

@@ -11,7 +11,7 @@ import type { Action, MetadataCounts, RewriteLayout, Table } from '../../table/t
 import { cachedFiles } from './avro-files.js';
 import { identityValues, liveDataFiles, nativeOf, partitionValuesOf } from './data-files.js';
 import { oldestFirst, planExpiry, versionOf } from './expiry.js';
-import { newDataLocation } from './locations.js';
+import { configuredFolders, newDataLocation } from './locations.js';
 import { holdsData, liveCount, readManifestList } from './manifest-list.js';
 import type { MetadataStore } from './metadata-store.js';
 import { parseMetadata, specOf, type TableMetadata } from './metadata.js';
@@ -79,6 +79,7 @@ function tableAt(name: string, context: CommitContext, metadata: TableMetadata):
     // Early version 1 tables have none.
     uuid: metadata.uuid ?? digest(canonicalLocation(location)),
     location,
+    otherFolders: configuredFolders(metadata),
     storage,
     properties,
     settings: tableSettings(properties),
