@@ -13,7 +13,6 @@ const USUAL_FOOTER_BYTES = 4000;
 
 export interface Statistics {
   readonly nullCount?: number;
-  readonly nanCount?: number;
   /** Plain-encoded, in the order of the column's logical type. */
   readonly min?: Buffer;
   readonly max?: Buffer;
@@ -74,7 +73,6 @@ const parseStatistics = (statistics: Struct): Statistics => ({
   min: statistics.bytes(6),
   maxIsExact: statistics.bool(7),
   minIsExact: statistics.bool(8),
-  nanCount: statistics.int(9),
 });
 
 function parseChunk(column: Struct, leaf: Leaf, rowCount: number, end: number): Chunk {

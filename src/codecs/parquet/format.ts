@@ -13,7 +13,14 @@ export const Physical = {
 
 export const Repetition = { required: 0, optional: 1, repeated: 2 } as const;
 
-export const Encoding = { plain: 0, plainDictionary: 2, rle: 3, bitPacked: 4, rleDictionary: 8 } as const;
+export const Encoding = {
+  plain: 0,
+  plainDictionary: 2,
+  rle: 3,
+  bitPacked: 4,
+  rleDictionary: 8,
+  byteStreamSplit: 9,
+} as const;
 
 export const Compression = {
   uncompressed: 0,

@@ -38,11 +38,11 @@ export function decompressHadoopLz4(stored: Buffer, size: number): Buffer {
     for (const reader = new ByteReader(stored); reader.remaining > 0;) {
       let left = reader.take(4).readUInt32BE();
       if (left > size) throw new MalformedError('an LZ4 frame is longer than its page');
-      while (left > 0) {
+      do {
         const block = decompressLz4(reader.take(reader.take(4).readUInt32BE()), left);
         blocks.push(block);
         left -= block.length;
-      }
+      } while (left > 0);
     }
     return Buffer.concat(blocks);
   } catch {

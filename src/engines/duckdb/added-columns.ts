@@ -12,14 +12,12 @@ import {
   UNCOMPRESSED,
 } from '../../codecs/parquet/index.js';
 import type { PrimitiveType, Scalar } from '../../table/schema.js';
-import { rawType, WIDE_DECIMAL } from './shape.js';
+import { rawType, rawValue, WIDE_DECIMAL } from './shape.js';
 
 const PHYSICAL = {
   BOOLEAN: Physical.boolean,
   INTEGER: Physical.int32,
   BIGINT: Physical.int64,
-  FLOAT: Physical.float,
-  DOUBLE: Physical.double,
   BLOB: Physical.bytes,
 } as const;
 
@@ -30,21 +28,14 @@ export function addedColumn(name: string, type: PrimitiveType): SchemaNode {
   return { ...common, physical: Physical.fixed, length: 16, annotation: { kind: 'decimal', precision: 38, scale: 0 } };
 }
 
-function plainValue(value: Exclude<Scalar, boolean>, type: PrimitiveType): Buffer {
+function plainValue(value: Exclude<Scalar, string>, type: PrimitiveType): Buffer {
   const bytes = Buffer.alloc(16);
-  if (typeof value === 'string' || value instanceof Uint8Array) {
-    const content = Buffer.from(value);
-    return Buffer.concat([bytes.subarray(0, bytes.writeUInt32LE(content.length)), content]);
-  }
+  if (value instanceof Uint8Array) return Buffer.concat([bytes.subarray(0, bytes.writeUInt32LE(value.length)), value]);
   switch (rawType(type)) {
     case 'INTEGER':
       return bytes.subarray(0, bytes.writeInt32LE(Number(value)));
     case 'BIGINT':
       return bytes.subarray(0, bytes.writeBigInt64LE(BigInt(value)));
-    case 'FLOAT':
-      return bytes.subarray(0, bytes.writeFloatLE(Number(value)));
-    case 'DOUBLE':
-      return bytes.subarray(0, bytes.writeDoubleLE(Number(value)));
     default:
       bytes.writeBigInt64BE(BigInt(value) >> 64n);
       bytes.writeBigUInt64BE(BigInt.asUintN(64, BigInt(value)), 8);
@@ -66,7 +57,7 @@ export function constantChunk(value: Scalar | null, type: PrimitiveType, rowCoun
   if (typeof value === 'boolean') return encodePages([present(rowCount, bitmap(rowCount, value))], UNCOMPRESSED);
   const indexes = Buffer.concat([Buffer.of(1), encodeRun(0, rowCount)]); // One bit wide, and all zero.
   const data = { ...present(rowCount, indexes), encoding: Encoding.rleDictionary };
-  return encodePages([plainPage('dictionary', 1, plainValue(value, type)), data], UNCOMPRESSED);
+  return encodePages([plainPage('dictionary', 1, plainValue(rawValue(value, type), type)), data], UNCOMPRESSED);
 }
 
 function countBelow(ascending: BigInt64Array, limit: number): number {

@@ -58,16 +58,16 @@ async function moveChunk(
   to: ScratchFile,
   level?: number,
 ): Promise<Chunk> {
-  const statistics = footerStatistics(chunk.statistics, plan.wanted);
+  const compressor = () => loadCompressor(chunk.compression, level);
+  const pages = async () => readPages(draft.read(chunk.start, chunk.storedBytes), plan.drafted, await compressor());
+  const statistics = chunk.statistics && (await footerStatistics(chunk.statistics, plan.wanted, pages));
   if (!plan.reframe) {
     const start = to.size;
     await to.copy(draft, chunk.start, chunk.storedBytes);
     return { ...chunk, start, statistics };
   }
   await breathe();
-  const compressor = await loadCompressor(chunk.compression, level);
-  const pages = readPages(draft.read(chunk.start, chunk.storedBytes), plan.drafted, compressor);
-  return { ...to.appendChunk(encodePages(Array.from(pages, plan.reframe), compressor)), statistics };
+  return { ...to.appendChunk(encodePages(Array.from(await pages(), plan.reframe), await compressor())), statistics };
 }
 
 function describe(file: ScratchFile, rowGroups: readonly RowGroup[], plans: readonly ColumnPlan[]): LocalOutput {

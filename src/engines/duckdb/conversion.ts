@@ -1,6 +1,7 @@
 // How a stored column becomes a column of the table's current type: exactly, or not at all.
 import { type Annotation, Physical, type SchemaNode, type TimeUnit } from '../../codecs/parquet/index.js';
 import type { PrimitiveType } from '../../table/schema.js';
+import type { FloatKind } from './floats.js';
 import { rawType, WIDE_DECIMAL } from './shape.js';
 
 /** Whether Spark wrote a file's values in its old Julian calendar. */
@@ -139,13 +140,15 @@ function storedTemporal(node: SchemaNode, to: PrimitiveType, calendar: Calendar)
   return { ...bare, ...ratio(stored, perSecond), legacyBelow: isLegacy ? FIRST_SAFE_SECOND * stored : undefined };
 }
 
-function toFloating(node: SchemaNode, to: 'float' | 'double'): Conversion | undefined {
-  const staged = { physical: node.physical };
-  if (node.physical === Physical[to]) return { staged, sql: (value) => value };
+function toFloating(node: SchemaNode, to: FloatKind): Conversion | undefined {
+  const { physical } = node;
+  if (physical === Physical[to]) {
+    return { staged: { physical: to === 'float' ? Physical.int32 : Physical.int64 }, sql: (bits) => bits };
+  }
   if (to === 'float') return undefined;
-  const exact =
-    node.physical === Physical.float ? staged : node.physical === Physical.int32 && storedInteger(node)?.staged;
-  return exact ? { staged: exact, sql: (value) => `${value}::DOUBLE` } : undefined;
+  const staged =
+    physical === Physical.float ? { physical } : physical === Physical.int32 && storedInteger(node)?.staged;
+  return staged ? { staged, sql: (value) => `${value}::DOUBLE::BIT::BIGINT` } : undefined;
 }
 
 const BYTE_ANNOTATIONS = [undefined, 'string', 'enum', 'json', 'bson', 'uuid'];

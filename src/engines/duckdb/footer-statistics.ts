@@ -1,15 +1,32 @@
 // Turns DuckDB's statistics of raw values into ones that are safe to prune on under the column's logical type.
 import { isUtf8 } from 'node:buffer';
-import { type Leaf, Physical, type Statistics } from '../../codecs/parquet/index.js';
+import { type Leaf, type Page, Physical, type Statistics } from '../../codecs/parquet/index.js';
+import { holdsValues } from './transcode.js';
 
-type Bounds = Omit<Statistics, 'nullCount' | 'nanCount'>;
+type Bounds = Omit<Statistics, 'nullCount'>;
+type Pages = () => Promise<Iterable<Page>>;
 
-/** Readers disagree on bounds beside a NaN, so there are none; and a zero bound covers both zeros. */
-function floatingBounds(min: Buffer, max: Buffer, nanCount: number | undefined): Bounds {
-  const valueOf = (bytes: Buffer) => (bytes.length === 4 ? bytes.readFloatLE() : bytes.readDoubleLE());
-  if (nanCount || Number.isNaN(valueOf(min)) || Number.isNaN(valueOf(max))) return {};
-  const zero = (signByte: number) => Buffer.alloc(min.length).fill(signByte, min.length - 1);
-  return { min: valueOf(min) === 0 ? zero(0x80) : min, max: valueOf(max) === 0 ? zero(0) : max };
+/**
+ * DuckDB's bounds are those of the bits. They order positive floats, so only a chunk with a sign bit set has its pages
+ * read. Readers disagree on bounds beside a NaN, so there are none; and a zero bound covers both zeros.
+ */
+async function floatingBounds(minBits: Buffer, maxBits: Buffer, leaf: Leaf, pages: Pages): Promise<Bounds> {
+  if (leaf.maxRepetition > 0) return {};
+  const Floats = leaf.node.physical === Physical.float ? Float32Array : Float64Array;
+  const anyNegative = minBits.readInt8(minBits.length - 1) < 0;
+  const buffers = anyNegative
+    ? [...(await pages())].filter(holdsValues).map((page) => page.values)
+    : [minBits, maxBits];
+  let [min, max] = [Infinity, -Infinity];
+  for (const bytes of buffers) {
+    const values = new Floats(new Uint8Array(bytes).buffer);
+    for (let index = 0; index < values.length; index++) {
+      min = Math.min(min, values[index] as number);
+      max = Math.max(max, values[index] as number);
+    }
+  }
+  if (!(min <= max)) return {};
+  return { min: Buffer.from(Floats.of(min || -0).buffer), max: Buffer.from(Floats.of(max || 0).buffer) };
 }
 
 /** DuckDB shortens long bounds with no regard for characters. A prefix is still a lower bound. */
@@ -25,11 +42,12 @@ function textBounds(min: Buffer, max: Buffer, { minIsExact, maxIsExact }: Statis
   return { ...bounds, max: Buffer.from(raised), maxIsExact: false };
 }
 
-function boundsOf(drafted: Statistics, { node }: Leaf): Bounds {
+function boundsOf(drafted: Statistics, leaf: Leaf, pages: Pages): Bounds | Promise<Bounds> {
+  const { node } = leaf;
   const { min, max, minIsExact, maxIsExact } = drafted;
   if (!min || !max) return {};
   if (node.physical === Physical.float || node.physical === Physical.double) {
-    return floatingBounds(min, max, drafted.nanCount);
+    return floatingBounds(min, max, leaf, pages);
   }
   if (node.annotation?.kind === 'string') return textBounds(min, max, drafted);
   if (node.length === undefined) return { min, max, minIsExact, maxIsExact };
@@ -38,5 +56,9 @@ function boundsOf(drafted: Statistics, { node }: Leaf): Bounds {
 }
 
 /** Writers differ on whether an empty list counts as a null, so columns in lists get no count. */
-export const footerStatistics = (drafted: Statistics | undefined, leaf: Leaf): Statistics | undefined =>
-  drafted && { nullCount: leaf.maxRepetition === 0 ? drafted.nullCount : undefined, ...boundsOf(drafted, leaf) };
+export async function footerStatistics(drafted: Statistics, leaf: Leaf, pages: Pages): Promise<Statistics> {
+  return {
+    nullCount: leaf.maxRepetition === 0 ? drafted.nullCount : undefined,
+    ...(await boundsOf(drafted, leaf, pages)),
+  };
+}

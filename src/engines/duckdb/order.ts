@@ -1,22 +1,14 @@
 import { RefusalError } from '../../base/errors.js';
 import type { RowOrder, SortKey } from '../../table/engine.js';
 import type { Query } from './runner.js';
-import { isFloating, type ScalarLeaf, scalarLeaves, type Shape } from './shape.js';
+import { type ScalarLeaf, scalarLeaves, type Shape } from './shape.js';
 import type { StagedRows } from './staging.js';
-import { zOrderKey } from './zorder.js';
+import { inZOrder } from './zorder.js';
 
 const MOST_ZORDER_COLUMNS = 16;
 
-function sortTerms({ type, sql }: ScalarLeaf, { descending, nullsFirst }: Omit<SortKey, 'fieldId'>): string[] {
-  const direction = `${descending ? 'DESC' : 'ASC'} NULLS ${nullsFirst ? 'FIRST' : 'LAST'}`;
-  // DuckDB rebuilds a sorted column from its key, which has one zero and one NaN: so the key is a copy. The second
-  // term puts -0.0 below 0.0.
-  const terms = isFloating(type) ? [`${sql} + 0::FLOAT`, `NOT (${sql} = 0 AND signbit(${sql}))`] : [sql];
-  return terms.map((term) => `${term} ${direction}`);
-}
-
-/** The ORDER BY clause, or nothing where the rows already come as wanted. */
-export async function orderClause(
+/** What follows FROM in a query for the rows in the wanted order. */
+export async function inOrder(
   query: Query,
   rows: StagedRows,
   columns: readonly Shape[],
@@ -34,10 +26,14 @@ export async function orderClause(
     if (order.fieldIds.length > MOST_ZORDER_COLUMNS) {
       throw new RefusalError(`A Z-order takes at most ${MOST_ZORDER_COLUMNS} columns, not ${order.fieldIds.length}`);
     }
-    return `ORDER BY ${await zOrderKey(query, rows, order.fieldIds.map(leafOf), fileCount)}`;
+    return inZOrder(query, rows, order.fieldIds.map(leafOf), fileCount);
   }
   const ascending = (fieldId: number): SortKey => ({ fieldId, descending: false, nullsFirst: true });
   const keys = order?.kind === 'zorder' ? order.fieldIds.map(ascending) : (order?.keys ?? []);
-  if (keys.length === 0) return rows.isInOrder ? '' : 'ORDER BY ordinal';
-  return `ORDER BY ${keys.flatMap((key) => sortTerms(leafOf(key.fieldId), key)).join(', ')}`;
+  const terms = keys.map(
+    ({ fieldId, descending, nullsFirst }) =>
+      `${leafOf(fieldId).keySql} ${descending ? 'DESC' : 'ASC'} NULLS ${nullsFirst ? 'FIRST' : 'LAST'}`,
+  );
+  if (terms.length === 0 && rows.isInOrder) return `(${rows.sql})`;
+  return `(${rows.sql}) ORDER BY ${terms.join(', ') || 'ordinal'}`;
 }

@@ -8,7 +8,8 @@ import { type Calendar, type Conversion, conversionOf, describeStored } from './
 import {
   type LeafShape,
   type ListShape,
-  literal,
+  rawLiteral,
+  rawValue,
   memberName,
   memberOf,
   rawType,
@@ -156,7 +157,8 @@ class Projector {
 
   private absent(shape: Shape): Reading {
     const initial = shape.field?.initialDefault;
-    if (shape.kind === 'leaf' && initial !== undefined) return { sql: () => literal(initial, shape.type) };
+    if (shape.kind === 'leaf' && initial !== undefined)
+      return { sql: () => rawLiteral(rawValue(initial, shape.type), shape.type) };
     if (shape.kind === 'struct' && (shape.required || this.hasFill(shape))) {
       const firstFill = this.fills.length;
       const value = pack(this.members(shape.members, []).map(({ sql }) => sql('')));

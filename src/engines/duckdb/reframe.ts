@@ -24,6 +24,12 @@ export interface ColumnPlan {
 /** For each definition level of the draft, the table's; or the label of the required field that it makes null. */
 type LevelMap = readonly (number | string)[];
 
+const DRAFTED_AS = new Map<number | undefined, number>([
+  [Physical.fixed, Physical.bytes],
+  [Physical.float, Physical.int32],
+  [Physical.double, Physical.int64],
+]);
+
 const draftMismatch = (label: string) => new DredgeError(`DuckDB wrote ${label} in a form that Dredge does not expect`);
 
 export const nullInRequired = (label: string): RefusalError =>
@@ -63,8 +69,9 @@ function narrow(values: Buffer, stride: number, length: number, label: string): 
 function planColumn(drafted: Leaf | undefined, wanted: Leaf, map: LevelMap): ColumnPlan {
   const label = wanted.path.join('.');
   const { physical, length } = wanted.node;
-  const isUnframed = physical === Physical.fixed && drafted?.node.physical === Physical.bytes;
-  if (!drafted || (drafted.node.physical !== physical && !isUnframed)) throw draftMismatch(label);
+  if (!drafted || (drafted.node.physical !== physical && drafted.node.physical !== DRAFTED_AS.get(physical))) {
+    throw draftMismatch(label);
+  }
   const stride = length === undefined ? undefined : (drafted.node.length ?? length + 4);
   const keepsLevels = map.every((level, index) => level === index);
   if (keepsLevels && stride === length) return { drafted, wanted, reframe: undefined };

@@ -1,7 +1,8 @@
-// The table's schema as DuckDB sees it. It is never told what a value means, so it cannot bend one: dates, times and
-// short decimals are integers, text and UUIDs are blobs, a map is a list of pairs, a variant is a struct of two blobs.
-// Columns and struct members are named by position.
+// The table's schema as DuckDB sees it. It is never told what a value means, so it cannot bend one: dates, times,
+// floats and short decimals are integers, text and UUIDs are blobs, a map is a list of pairs, and a variant is a struct
+// of two blobs. Columns and struct members are named by position.
 import type { Field, PrimitiveType, Scalar } from '../../table/schema.js';
+import { bitsOf, floatKeySql, floatKind } from './floats.js';
 import { quoteBytes } from './sql.js';
 
 interface Common {
@@ -50,7 +51,7 @@ export function shapeOf(field: Field, parentLabel?: string): Shape {
   }
 }
 
-export type RawType = 'BOOLEAN' | 'INTEGER' | 'BIGINT' | 'FLOAT' | 'DOUBLE' | 'BLOB' | typeof WIDE_DECIMAL;
+export type RawType = 'BOOLEAN' | 'INTEGER' | 'BIGINT' | 'BLOB' | typeof WIDE_DECIMAL;
 
 const RAW_TYPES = {
   boolean: 'BOOLEAN',
@@ -61,8 +62,8 @@ const RAW_TYPES = {
   long: 'BIGINT',
   time: 'BIGINT',
   timestamp: 'BIGINT',
-  float: 'FLOAT',
-  double: 'DOUBLE',
+  float: 'INTEGER',
+  double: 'BIGINT',
   string: 'BLOB',
   uuid: 'BLOB',
   binary: 'BLOB',
@@ -74,41 +75,46 @@ export function rawType(type: PrimitiveType): RawType {
   return type.precision <= 9 ? 'INTEGER' : type.precision <= 18 ? 'BIGINT' : WIDE_DECIMAL;
 }
 
-export const isFloating = ({ kind }: PrimitiveType): boolean => kind === 'float' || kind === 'double';
-
 export function sqlType(shape: Shape): string {
   if (shape.kind === 'leaf') return rawType(shape.type);
   if (shape.kind === 'list') return `${sqlType(shape.element)}[]`;
   return `STRUCT(${shape.members.map((member, index) => `${memberName(index)} ${sqlType(member)}`).join(', ')})`;
 }
 
-export function literal(value: Scalar, type: PrimitiveType): string {
-  if (typeof value === 'string') return quoteBytes(Buffer.from(value));
-  if (value instanceof Uint8Array) return quoteBytes(value);
-  return `'${Object.is(value, -0) ? '-0.0' : String(value)}'::${rawType(type)}`;
+/** A value as its raw type holds it. */
+export function rawValue(value: Scalar, type: PrimitiveType): Exclude<Scalar, string> {
+  const kind = floatKind(type);
+  return typeof value === 'string' ? Buffer.from(value) : kind ? bitsOf(Number(value), kind) : value;
 }
 
-/** A leaf with one value per row, and the SQL that reads it. */
+export const rawLiteral = (raw: Exclude<Scalar, string>, type: PrimitiveType): string =>
+  raw instanceof Uint8Array ? quoteBytes(raw) : `'${raw}'::${rawType(type)}`;
+
+/** A leaf with one value per row. */
 export interface ScalarLeaf {
   readonly type: PrimitiveType;
   readonly sql: string;
+  /** Of the same raw type, and ordered as table formats order the values. */
+  readonly keySql: string;
 }
 
 /** By field id. */
 export function scalarLeaves(columns: readonly Shape[]): Map<number, ScalarLeaf> {
   const leaves = new Map<number, ScalarLeaf>();
   const visit = (shape: Shape, sql: string): void => {
-    if (shape.kind === 'leaf' && shape.field) leaves.set(shape.field.id, { type: shape.type, sql });
+    if (shape.kind === 'leaf' && shape.field) {
+      const kind = floatKind(shape.type);
+      leaves.set(shape.field.id, { type: shape.type, sql, keySql: kind ? floatKeySql(sql, kind) : sql });
+    }
     if (shape.kind === 'struct') shape.members.forEach((member, index) => visit(member, memberOf(sql, index)));
   };
   columns.forEach((column, index) => visit(column, memberName(index)));
   return leaves;
 }
 
-/** A value of a raw type, as DuckDB's client returns it, as a scalar. Text stays bytes. */
-export function scalarOf(value: unknown, type: PrimitiveType): Scalar | null {
+/** Unwraps a value of a raw type as DuckDB's client returns it. */
+export function rawResult(value: unknown, type: PrimitiveType): Exclude<Scalar, string> | null {
   if (value === null) return null;
   if (rawType(type) === 'BLOB') return (value as { bytes: Uint8Array }).bytes;
-  if (rawType(type) === WIDE_DECIMAL) return (value as { value: bigint }).value;
-  return type.kind === 'decimal' ? BigInt(value as number | bigint) : (value as Scalar);
+  return rawType(type) === WIDE_DECIMAL ? (value as { value: bigint }).value : (value as boolean | number | bigint);
 }

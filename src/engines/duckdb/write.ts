@@ -1,12 +1,12 @@
 // Has DuckDB write all rows, in order, as one draft, from which the outputs are assembled.
-import { DredgeError } from '../../base/errors.js';
+import { DredgeError, messageOf } from '../../base/errors.js';
 import { MiB } from '../../base/units.js';
 import { readFooter } from '../../codecs/parquet/index.js';
 import type { LocalOutput, RowSchema, WriteRequest } from '../../table/engine.js';
 import { assemble, fileCountFor } from './assemble.js';
-import { orderClause } from './order.js';
+import { inOrder } from './order.js';
 import { outputSchema } from './output-schema.js';
-import { planColumns } from './reframe.js';
+import { nullInRequired, planColumns } from './reframe.js';
 import type { Query } from './runner.js';
 import { InputFile } from './scratch-file.js';
 import { memberName, type Shape } from './shape.js';
@@ -31,7 +31,7 @@ const ROW_GROUPS_PER_FILE = 8;
 /** The share of progress at which the draft is done. */
 const DRAFTED = 0.95;
 
-function rowGroupRows({ rows, columns, memoryBytesPerThread }: WriteContext, request: WriteRequest): number {
+function rowGroupVectors({ rows, columns, memoryBytesPerThread }: WriteContext, request: WriteRequest): number {
   // The inputs only hint at the outputs' size, so only rows that are far below the target are sure to be one file.
   const isOneFile = rows.rowCount * rows.uncompressedBytesPerRow < request.targetBytes / 2;
   const bytes = Math.min(request.rowGroupBytes, isOneFile ? Infinity : request.targetBytes / ROW_GROUPS_PER_FILE);
@@ -41,7 +41,7 @@ function rowGroupRows({ rows, columns, memoryBytesPerThread }: WriteContext, req
     memoryBytesPerThread / 8 / decodedBytesPerRow,
     MOST_ROW_GROUP_ROWS,
   );
-  return Math.max(1, Math.floor(count / VECTOR_ROWS)) * VECTOR_ROWS;
+  return Math.max(1, Math.floor(count / VECTOR_ROWS));
 }
 
 function copyOptions({ codec, level }: WriteRequest, groupRows: number): string {
@@ -58,23 +58,49 @@ function copyOptions({ codec, level }: WriteRequest, groupRows: number): string 
   ].join(', ');
 }
 
+/** DuckDB writes a column as required where it can prove that it has no nulls, which spares re-framing its pages. */
+function withoutForbiddenNulls(sql: string, columns: readonly Shape[]): string {
+  const conditions = columns.flatMap(({ required }, index) => (required ? [`${memberName(index)} IS NOT NULL`] : []));
+  return conditions.length === 0 ? sql : `SELECT * FROM (${sql}) WHERE ${conditions.join(' AND ')}`;
+}
+
+async function explainLostRows({ query, rows, columns }: WriteContext, written: number): Promise<Error> {
+  const hasNulls = columns.map((_, index) => `bool_or(${memberName(index)} IS NULL)`);
+  const [found] = await query(`SELECT ${hasNulls.join(', ')} FROM (${rows.sql})`);
+  const column = columns.find(({ required }, index) => required && found?.[index] === true);
+  if (column) return nullInRequired(column.label);
+  return new DredgeError(`DuckDB wrote ${written} rows where the files declare ${rows.rowCount}`);
+}
+
+/** Dictionaries can hide how wide rows are, so running out of memory is answered with smaller row groups. */
+async function draft(context: WriteContext, select: string, request: WriteRequest): Promise<void> {
+  const { onProgress } = request;
+  for (let vectors = rowGroupVectors(context, request); ; vectors = Math.ceil(vectors / 8)) {
+    try {
+      const sql = `COPY (${select}) TO ${quoteText(context.draftPath)} (${copyOptions(request, vectors * VECTOR_ROWS)})`;
+      await context.query(sql, onProgress && ((done) => onProgress(done * DRAFTED)));
+      return;
+    } catch (error) {
+      if (vectors === 1 || !messageOf(error).includes('Out of Memory')) throw error;
+    }
+  }
+}
+
 export async function writeRows(context: WriteContext, request: WriteRequest): Promise<LocalOutput[]> {
   const { query, rows, columns, draftPath } = context;
   const fileCount = fileCountFor(rows.rowCount * rows.storedBytesPerRow, request.targetBytes);
-  const order = await orderClause(query, rows, columns, request.order, fileCount);
-  const select = `SELECT ${columns.map((_, index) => memberName(index)).join(', ')} FROM (${rows.sql}) ${order}`;
-  const options = copyOptions(request, rowGroupRows(context, request));
-  const { onProgress } = request;
-  await query(
-    `COPY (${select}) TO ${quoteText(draftPath)} (${options})`,
-    onProgress && ((done) => onProgress(done * DRAFTED)),
+  const from = await inOrder(
+    query,
+    { ...rows, sql: withoutForbiddenNulls(rows.sql, columns) },
+    columns,
+    request.order,
+    fileCount,
   );
+  await draft(context, `SELECT ${columns.map((_, index) => memberName(index)).join(', ')} FROM ${from}`, request);
   const file = new InputFile(draftPath, draftPath);
   try {
     const footer = readFooter(file, draftPath);
-    if (footer.rowCount !== rows.rowCount) {
-      throw new DredgeError(`DuckDB wrote ${footer.rowCount} rows where the files declare ${rows.rowCount}`);
-    }
+    if (footer.rowCount !== rows.rowCount) throw await explainLostRows(context, footer.rowCount);
     const wanted = outputSchema(context.schema);
     const plans = planColumns(columns, footer.schema.columns, wanted);
     return await assemble({ file, footer, plans, columns: wanted }, request, context.newOutputPath);

@@ -3,7 +3,7 @@
 // one comparison per bit and interleaving is an OR.
 import { compareScalars, type Scalar } from '../../table/schema.js';
 import type { Query } from './runner.js';
-import { literal, type ScalarLeaf, scalarOf } from './shape.js';
+import { rawLiteral, rawResult, type ScalarLeaf } from './shape.js';
 import type { StagedRows } from './staging.js';
 
 const SAMPLE_ROWS = 8192;
@@ -13,7 +13,7 @@ const KEY_BITS = 63;
 const ROWS_PER_CELL = 512;
 const CELLS_PER_FILE = 64;
 
-type Sampled = Scalar | null;
+type Sampled = Exclude<Scalar, string> | null;
 
 /** A sample's distinct values, ascending. `before[i]` counts the sampled rows below `values[i]`; its last, all. */
 interface Distribution {
@@ -21,12 +21,9 @@ interface Distribution {
   readonly before: readonly number[];
 }
 
-/** As DuckDB compares: NaN last, and the zeros equal. Nulls go first. */
-function compare(a: Sampled, b: Sampled): number {
-  if (a === null || b === null) return Number(b === null) - Number(a === null);
-  if (Number.isNaN(a) || Number.isNaN(b)) return Number(Number.isNaN(a)) - Number(Number.isNaN(b));
-  return a === b ? 0 : compareScalars(a, b);
-}
+/** Nulls go first. */
+const compare = (a: Sampled, b: Sampled): number =>
+  a === null || b === null ? Number(b === null) - Number(a === null) : compareScalars(a, b);
 
 function distributionOf(sample: Sampled[]): Distribution {
   const values: Sampled[] = [];
@@ -49,7 +46,12 @@ function middleOf({ before }: Distribution, from: number, to: number): number {
 }
 
 /** A column with few values runs out of halvings early, so its rank lies in the highest bits. */
-function rankSql(leaf: ScalarLeaf, distribution: Distribution, bitWeights: readonly bigint[], keyType: string): string {
+function rankSql(
+  leaf: Omit<ScalarLeaf, 'keySql'>,
+  distribution: Distribution,
+  bitWeights: readonly bigint[],
+  keyType: string,
+): string {
   const halve = (from: number, to: number, depth: number, rank: bigint): string => {
     const weight = bitWeights[depth];
     if (weight === undefined || to - from < 2) return `${rank}`;
@@ -57,7 +59,7 @@ function rankSql(leaf: ScalarLeaf, distribution: Distribution, bitWeights: reado
     const isUpper =
       distribution.values[middle - 1] === null
         ? `${leaf.sql} IS NOT NULL`
-        : `${leaf.sql} >= ${literal(distribution.values[middle] as Scalar, leaf.type)}`;
+        : `${leaf.sql} >= ${rawLiteral(distribution.values[middle] as NonNullable<Sampled>, leaf.type)}`;
     const [upper, lower] = [halve(middle, to, depth + 1, rank | weight), halve(from, middle, depth + 1, rank)];
     return `CASE WHEN ${isUpper} THEN ${upper} ELSE ${lower} END`;
   };
@@ -74,8 +76,8 @@ function bitsPerColumn(distributions: readonly Distribution[], wantedCells: numb
   return bits;
 }
 
-/** An expression to sort by. The sample is the same on every run. */
-export async function zOrderKey(
+/** What follows FROM in a query for the rows in Z-order. The sample is the same on every run. */
+export async function inZOrder(
   query: Query,
   rows: StagedRows,
   leaves: readonly ScalarLeaf[],
@@ -83,9 +85,9 @@ export async function zOrderKey(
 ): Promise<string> {
   const share = Math.min(1, SAMPLE_ROWS / rows.rowCount);
   const filter = share < 1 ? `WHERE hash(ordinal) < ${BigInt(Math.floor(share * 2 ** 64))}::UBIGINT` : '';
-  const sample = await query(`SELECT ${leaves.map(({ sql }) => sql).join(', ')} FROM (${rows.sql}) ${filter}`);
+  const sample = await query(`SELECT ${leaves.map(({ keySql }) => keySql).join(', ')} FROM (${rows.sql}) ${filter}`);
   const distributions = leaves.map(({ type }, index) =>
-    distributionOf(sample.map((row) => scalarOf(row[index], type))),
+    distributionOf(sample.map((row) => rawResult(row[index], type))),
   );
   const bits = bitsPerColumn(distributions, Math.max(rows.rowCount / ROWS_PER_CELL, fileCount * CELLS_PER_FILE));
   const keyBits = bits * leaves.length;
@@ -94,7 +96,13 @@ export async function zOrderKey(
       { length: bits },
       (_, depth) => 1n << BigInt(keyBits - 1 - depth * leaves.length - index),
     );
-    return rankSql(leaf, distributions[index] as Distribution, weights, keyBits < 32 ? 'INTEGER' : 'BIGINT');
+    return rankSql(
+      { type: leaf.type, sql: `key${index}` },
+      distributions[index] as Distribution,
+      weights,
+      keyBits < 32 ? 'INTEGER' : 'BIGINT',
+    );
   });
-  return ranks.join(' | ');
+  const keys = leaves.map(({ keySql }, index) => `${keySql} AS key${index}`);
+  return `(SELECT *, ${keys.join(', ')} FROM (${rows.sql})) ORDER BY ${ranks.join(' | ')}`;
 }

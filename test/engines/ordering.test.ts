@@ -1,0 +1,108 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { MiB } from '../../src/base/units.js';
+import { createDuckDbEngine } from '../../src/engines/duckdb/index.js';
+import { openDatabase } from '../../src/engines/duckdb/instance.js';
+import { quoteText } from '../../src/engines/duckdb/sql.js';
+import { compareScalars } from '../../src/table/schema.js';
+import { scratchFolder } from '../support/scratch.js';
+import { byId, byName, decimal, field, named, REQUEST, source, struct, useEngine } from './support.js';
+
+const { rewrite, expectRows, measure } = useEngine();
+const asSource = ({ path }) => ({ path, location: path });
+
+async function generate(select) {
+  const path = join(scratchFolder(), 'generated.parquet');
+  const database = openDatabase();
+  const connection = await database.connect();
+  await connection.run(`COPY (${select}) TO ${quoteText(path)} (DATA_PAGE_SIZE_LIMIT ${MiB})`);
+  connection.closeSync();
+  await database.close();
+  return asSource({ path });
+}
+
+test.each([
+  [false, true, [null, -Infinity, -0, 0, 1, NaN]],
+  [true, false, [NaN, 1, 0, -0, -Infinity, null]],
+])('sorts floats as table formats do (descending: %s)', (descending, nullsFirst, expected) => {
+  const schema = byId(field(1, 's', struct(field(2, 'x', 'double'))));
+  const rows = (values) => values.map((x) => ({ s: { x } }));
+  const order = { kind: 'sort', keys: [{ fieldId: 2, descending, nullsFirst }] };
+  return expectRows([source(schema, rows([0, NaN, null, 1, -0, -Infinity]))], schema, rows(expected), { order });
+});
+
+test('sorts text by its UTF-8 bytes', () => {
+  const schema = byId(field(1, 'a', 'string'));
+  const rows = ['', '\0', 'B', 'a', '\uffff', '😀'].map((a) => ({ a }));
+  return expectRows([source(schema, rows.toReversed())], schema, rows, { order: { kind: 'zorder', fieldIds: [1] } });
+});
+
+test('Z-orders by eight columns of any type, with nulls', async () => {
+  const makers = [
+    ['boolean', (n) => n % 2 === 0],
+    ['float', (n) => [NaN, -0, Infinity, n][n % 4]],
+    ['date', (n) => -n],
+    ['long', (n) => -(2n ** 63n) + BigInt(n)],
+    [decimal(30, 3), (n) => BigInt(n) * 10n ** 25n],
+    ['uuid', (n) => Buffer.alloc(16, n)],
+    ['string', (n) => `'\0${n}`],
+    ['int', () => null],
+  ];
+  const schema = byId(...makers.map(([type], id) => field(id, `k${id}`, type)));
+  const row = (n) => Object.fromEntries(makers.map(([, make], id) => [`k${id}`, n % 11 === id ? null : make(n)]));
+  const input = source(
+    schema,
+    Array.from({ length: 300 }, (_, n) => row(n)),
+  );
+  expect(await rewrite([input], schema, { order: { kind: 'zorder', fieldIds: [...makers.keys()] } })).toHaveLength(1);
+});
+
+const uniform = (salt) => `(hash(hash(range, ${salt})) % 1000000 / 1000000)`;
+
+test.each([
+  ['skewed numbers', 'double', `exp(40 * ${uniform(1)})`, [0.1, 0.4, 0.6, 0.9].map((at) => Math.exp(40 * at))],
+  [
+    'text with a long common prefix',
+    'string',
+    `'https://example.com/products/by-number/' || (100000 + ${uniform(1)} * 100000)::INT`,
+    [11, 14, 16, 19].map((at) => `https://example.com/products/by-number/${at}0000`),
+  ],
+  ['a few values and nulls', 'int', `nullif(floor(${uniform(1)} * 4)::INT, 0)`, [1, 2, 3]],
+])('a Z-order lets a lookup on either column skip most files: %s', async (_, type, sql, probes) => {
+  const input = await generate(
+    `SELECT ${sql} a, (1 / (${uniform(2)} + 1e-6) * 1000)::BIGINT b, random() c FROM range(200000)`,
+  );
+  const schema = byName(named(1, 'a', type), named(2, 'b', 'long'), named(3, 'c', 'double'));
+  const outputs = await rewrite([input], schema, { order: { kind: 'zorder', fieldIds: [1, 2] }, targetBytes: 64_000 });
+  const files = await Promise.all(outputs.map((output) => measure([asSource(output)], schema)));
+  const shareRead = (id, values) => {
+    const hits = (value) =>
+      files.filter(({ stats }) => {
+        const { lower, upper } = stats.get(id);
+        return lower !== undefined && compareScalars(lower, value) <= 0 && compareScalars(value, upper) <= 0;
+      });
+    return values.flatMap(hits).length / values.length / files.length;
+  };
+  expect(files.length).toBeGreaterThan(20);
+  expect(shareRead(1, probes)).toBeLessThan(0.45);
+  expect(shareRead(2, [1100n, 1700n, 2500n, 10_000n])).toBeLessThan(0.45);
+});
+
+test('sorts more than fits in memory by spilling, and leaves nothing behind', async () => {
+  const input = await generate(`SELECT hash(range)::VARCHAR k, repeat('x', 400) || range padding FROM range(400000)`);
+  const schema = byName(named(1, 'k', 'string'), named(2, 'padding', 'string'));
+  const [spillFolder, folder] = [scratchFolder(), scratchFolder()];
+  const engine = createDuckDbEngine({ memoryBytes: 128 * MiB, threads: 2, scratchFolder: spillFolder });
+  const rows = await engine.open([input], schema, folder);
+  const order = { kind: 'sort', keys: [{ fieldId: 1, descending: false, nullsFirst: true }] };
+  const outputs = await rows.write({ ...REQUEST, order, targetBytes: 2 * MiB });
+  expect(readdirSync(spillFolder)).toHaveLength(1);
+  expect(await measure(outputs.map(asSource), schema)).toMatchObject(await rows.fingerprint());
+  const [first, second] = await Promise.all(outputs.map((output) => measure([asSource(output)], schema)));
+  expect(first.stats.get(1).upper <= second.stats.get(1).lower).toBe(true);
+  await rows.close();
+  await engine.close();
+  expect(readdirSync(spillFolder)).toEqual([]);
+  expect(readdirSync(folder)).toHaveLength(outputs.length);
+});
