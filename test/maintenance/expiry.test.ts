@@ -1,0 +1,125 @@
+import { existsSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { RefusalError } from '../../src/base/errors.js';
+import { DAY, HOUR } from '../../src/base/units.js';
+import { compactTable, expireTable } from '../../src/maintenance/index.js';
+import {
+  contentsOf,
+  DELETING,
+  eagerClock,
+  events,
+  FORMATS,
+  liveFiles,
+  patched,
+  patchedTable,
+  REWRITE,
+  sampleTable,
+} from '../support/lake.js';
+
+const EXPIRY = { schedule: 'auto', olderThanMs: 8 * DAY, keepLast: 1, logOlderThanMs: undefined };
+const LATER = { ...DELETING, clock: { ...eagerClock, now: () => Date.now() + 9 * DAY } };
+
+/** A compacted table, and the files that only its old versions need. */
+async function compacted(format, options = {}) {
+  const sample = await sampleTable(format, options);
+  const table = await sample.load();
+  const replaced = (await liveFiles(table)).map((location) => table.storage.localPath(location));
+  await compactTable(table, REWRITE, sample.tools);
+  return { ...sample, remaining: () => replaced.filter((path) => existsSync(path)).length };
+}
+
+describe.each(FORMATS)('%s', (format) => {
+  test('deletes what a dry run lists, and a second run changes nothing', async () => {
+    const sample = await compacted(format);
+    const [rows, before] = [await sample.rows(), contentsOf(sample.location)];
+    const planned = await expireTable(await sample.load(), EXPIRY, { ...LATER, dryRun: true });
+    expect(contentsOf(sample.location)).toEqual(before);
+
+    expect(await expireTable(await sample.load(), EXPIRY, LATER)).toEqual({ ...planned, dryRun: false });
+    expect(sample.remaining()).toBe(0);
+    expect(await sample.rows()).toEqual(rows);
+
+    const after = contentsOf(sample.location);
+    expect(await expireTable(await sample.load(), EXPIRY, LATER)).toMatchObject({ expiredVersions: [], paths: [] });
+    expect(contentsOf(sample.location)).toEqual(after);
+  });
+
+  test('keeps the files of a version that keep-last retains', async () => {
+    const sample = await compacted(format);
+    await expireTable(await sample.load(), { ...EXPIRY, keepLast: 2 }, LATER);
+    expect(sample.remaining()).toBe(4);
+  });
+
+  test.each([
+    ['a hold', EXPIRY, { hold: true, allowShortRetention: true }, /on hold/],
+    ['under a day', { ...EXPIRY, olderThanMs: 23 * HOUR }, {}, /under 24 hours.*--allow-short-retention/],
+    ["under the table's own", { ...EXPIRY, olderThanMs: 2 * DAY }, {}, /under the 3d that/],
+  ])('refuses %s with nothing changed', async (_, policy, options, message) => {
+    const own = { 'history.expire.max-snapshot-age-ms': `${3 * DAY}`, 'delta.deletedFileRetentionDuration': '3 days' };
+    const sample = await compacted(format, { properties: own });
+    const before = contentsOf(sample.location);
+    const expiring = expireTable(await sample.load(), policy, { ...LATER, ...options });
+    await expect(expiring).rejects.toThrow(RefusalError);
+    await expect(expiring).rejects.toThrow(message);
+    expect(contentsOf(sample.location)).toEqual(before);
+  });
+
+  test('the next run finishes a deletion that failed after the commit', async () => {
+    const sample = await compacted(format);
+    const failing = patchedTable(await sample.load(), ({ storage }) => ({
+      storage: patched(storage, () => ({
+        delete: async (all) => all.map((location) => ({ location, reason: '503' })),
+      })),
+    }));
+    await expect(expireTable(failing, EXPIRY, LATER)).rejects.toThrow(/could not be deleted.*503/);
+    expect(sample.remaining()).toBe(4);
+
+    await expireTable(await sample.load(), EXPIRY, LATER);
+    expect(sample.remaining()).toBe(0);
+    expect(Object.keys(contentsOf(sample.location)).filter((path) => path.startsWith('_dredge/expiry'))).toEqual([]);
+  });
+
+  test('deletes nothing while the outcome of its commit is unknown, nor later under a longer retention', async () => {
+    const sample = await compacted(format);
+    const commit = async () => ({ kind: 'unknown', cause: new Error('timeout') });
+    const deaf = patchedTable(await sample.load(), (table) => ({
+      planExpiry: async (...args) => ({ ...(await table.planExpiry(...args)), commit }),
+    }));
+    await expect(expireTable(deaf, EXPIRY, LATER)).rejects.toThrow(/could not learn/);
+    expect(sample.remaining()).toBe(4);
+
+    await expireTable(await sample.load(), { ...EXPIRY, olderThanMs: 99 * DAY }, LATER);
+    expect(sample.remaining()).toBe(4);
+  });
+
+  test('spares a file that the table needs again by the second look', async () => {
+    const sample = await compacted(format);
+    const { files } = await (await sample.load()).planExpiry(EXPIRY, LATER.clock.now());
+    const revived = files.find(({ location }) => location.endsWith('.parquet')).location;
+    const table = patchedTable(await sample.load(), (head) => ({
+      async *referencedFiles(oldest) {
+        yield* head.referencedFiles(oldest);
+        yield `file://${head.storage.localPath(revived)}`;
+      },
+    }));
+    await expireTable(table, EXPIRY, LATER);
+    expect(sample.remaining()).toBe(1);
+  });
+
+  test("never deletes a file outside the table's folders", async () => {
+    const sample = await compacted(format);
+    const table = patchedTable(await sample.load(), () => ({ location: `${sample.folder}/elsewhere` }));
+    const { skips } = await expireTable(table, EXPIRY, LATER);
+    expect(skips).toMatchObject([{ reason: expect.stringContaining('outside') }]);
+    expect(sample.remaining()).toBe(4);
+  });
+
+  test("keeps a writer's commit that lands while it plans", async () => {
+    const sample = await compacted(format);
+    const stale = await sample.load();
+    await sample.append(events(40));
+    await expireTable(stale, EXPIRY, LATER);
+    expect(await sample.rows()).toHaveLength(50);
+    expect(sample.remaining()).toBe(0);
+  });
+});
