@@ -1,19 +1,14 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import { UsageError } from '../../base/errors.js';
 import { type Context, withContext } from '../context.js';
 import { createLogger } from '../logger.js';
-import { examples, type GlobalOptions } from '../options.js';
+import { examples, type GlobalOptions, portOption } from '../options.js';
 import { stopSignal } from './stop-signal.js';
 
 const DEFAULT_PORT = 7420;
 
 interface ServeOptions extends GlobalOptions {
   readonly port: number;
-}
-
-function readPort(input: string): number {
-  if (/^\d{1,5}$/.test(input) && Number(input) <= 65535) return Number(input);
-  throw new InvalidArgumentError('expected a number from 0 to 65535');
 }
 
 async function serve(context: Context, { port, logLevel }: ServeOptions): Promise<void> {
@@ -38,7 +33,7 @@ export function register(program: Command): void {
   program
     .command('serve')
     .description('keep tables tidy on their schedules, with a worker and an HTTP API in the same process')
-    .option('--port <n>', 'the port on 127.0.0.1; 0 takes any free one', readPort, DEFAULT_PORT)
+    .addOption(portOption(DEFAULT_PORT))
     .addHelpText('after', examples('serve', 'serve --port 9000 --config /etc/dredge/dredge.yaml'))
     .action((_own: unknown, command: Command) => {
       const options = command.optsWithGlobals<ServeOptions>();

@@ -83,3 +83,14 @@ test('without Redis a live serve is not ready and still stops cleanly, and a new
     expect(await site.start([command]).finished).toMatchObject({ code: 1, stderr });
   }
 });
+
+test('a serve that lost Redis in the middle of a pass still exits 0 on SIGTERM, and the run fails', async () => {
+  const { redis, site, table, rows, start } = await fleet();
+  const serve = await start('serve', '--port', '0');
+  const run = site.start(['run']);
+  await eventually(() => expect(serve.groups()).toBeGreaterThan(0));
+  await redis.stop();
+  serve.child.kill('SIGTERM');
+  expect([(await serve.finished).code, (await run.finished).code]).toEqual([0, 1]);
+  expect(await deltars.rows(table.location)).toEqual(rows);
+});
