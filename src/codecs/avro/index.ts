@@ -8,5 +8,5 @@
 export { asBuffer, ByteReader, ByteWriter } from './bytes.js';
 export { ContainerWriter, openContainer, type Container } from './container.js';
 export { RecordView } from './record-view.js';
-export { fieldType, parseRecordSchema, type AvroField, type RecordType } from './schema.js';
-export { encodeRecord, type AvroRecord, type AvroValue } from './values.js';
+export { fieldType, parseRecordSchema, withoutNull, type AvroField, type RecordType } from './schema.js';
+export { encodeRecord, rekeyed, type AvroRecord, type AvroValue } from './values.js';

@@ -1,7 +1,7 @@
 import { ByteReader, type ByteWriter } from './bytes.js';
 import { wireShape, withoutNull, type AvroField, type AvroType, type RecordType } from './schema.js';
 import { skipperFor, type Skip } from './skip.js';
-import { decodeValue, encodeValue, isPresent, type AvroRecord, type AvroValue } from './values.js';
+import { decodeValue, encodeValue, isPresent, rekeyed, type AvroRecord, type AvroValue } from './values.js';
 
 /** Where one field lies in the record that was scanned last. */
 interface Slot {
@@ -108,8 +108,9 @@ export class RecordView {
     for (const { field, source, sameShape } of this.copyPlan(target)) {
       const replacement = replacements?.[field.key];
       if (replacement !== undefined) encodeValue(field.type, replacement, writer);
-      else if (!source || source.start < 0 || !sameShape)
-        encodeValue(field.type, this.value(field.key) ?? null, writer);
+      else if (!source || source.start < 0) encodeValue(field.type, null, writer);
+      else if (!sameShape)
+        encodeValue(field.type, rekeyed(this.value(field.key) ?? null, source.type, field.type), writer);
       else {
         if (field.type.kind === 'optional') writer.long(1 - field.type.nullBranch);
         writer.raw(this.reader.buffer, source.start, source.end);

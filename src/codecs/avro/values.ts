@@ -1,5 +1,5 @@
 import type { ByteReader, ByteWriter } from './bytes.js';
-import type { AvroType, RecordType } from './schema.js';
+import { withoutNull, type AvroType, type RecordType } from './schema.js';
 
 /** Longs are read as bigints, and may be written as numbers too. */
 export type AvroValue =
@@ -65,6 +65,20 @@ export function decodeValue(type: AvroType, reader: ByteReader): AvroValue {
       return record;
     }
   }
+}
+
+/** Gives the records inside a value the keys of another type. Some writers leave out or misnumber nested ids. */
+export function rekeyed(value: AvroValue, fromType: AvroType, toType: AvroType): AvroValue {
+  const [from, to] = [withoutNull(fromType), withoutNull(toType)];
+  if (from.kind === 'array' && to.kind === 'array' && value !== null) {
+    return (value as AvroValue[]).map((item) => rekeyed(item, from.items, to.items));
+  }
+  if (from.kind !== 'record' || to.kind !== 'record' || value === null) return value;
+  const fields = to.fields.map(({ key, name, type }): [number | string, AvroValue] => {
+    const source = from.fields.find((field) => field.name === name) ?? from.fields.find((field) => field.key === key);
+    return [key, source ? rekeyed((value as AvroRecord)[source.key] ?? null, source.type, type) : null];
+  });
+  return Object.fromEntries(fields);
 }
 
 export function encodeRecord(type: RecordType, record: AvroRecord, writer: ByteWriter): void {

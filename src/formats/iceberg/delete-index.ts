@@ -2,13 +2,13 @@ import { getOrCreate } from '../../base/collections.js';
 import type { OpenAvro } from './avro-files.js';
 import { holdsData, mayHoldLiveFiles, type ManifestFile } from './manifest-list.js';
 import { liveEntries, openManifests, type LiveEntry } from './manifest-reader.js';
-import { FILE, FILE_CONTENT } from './manifest-schemas.js';
+import { FILE_CONTENT } from './manifest-schemas.js';
 import { specOf, type TableMetadata } from './metadata.js';
 import { isUnpartitioned } from './partitioning.js';
-import { columnMap } from './recorded-metrics.js';
+import { decodeMetrics } from './recorded-metrics.js';
 
 /** The reserved id of the `file_path` column of position delete files. */
-export const DELETED_PATH_COLUMN = 2147483546;
+const DELETED_PATH_COLUMN = 2147483546;
 
 type Target = Pick<LiveEntry, 'location' | 'partition' | 'sequenceNumber'>;
 
@@ -28,11 +28,8 @@ interface Scoped {
 }
 
 function withPathBounds(entry: LiveEntry): Scoped {
-  const [lowestPath, highestPath] = ([FILE.lowerBounds, FILE.upperBounds] as const).map((id) => {
-    const bound = columnMap(entry.metrics, id).get(DELETED_PATH_COLUMN);
-    return Buffer.isBuffer(bound) ? bound : undefined;
-  });
-  return { entry, lowestPath, highestPath };
+  const { lowers, uppers } = decodeMetrics(entry.metrics);
+  return { entry, lowestPath: lowers.get(DELETED_PATH_COLUMN), highestPath: uppers.get(DELETED_PATH_COLUMN) };
 }
 
 /** An upper bound that was cut without being raised still covers the paths that begin with it. */

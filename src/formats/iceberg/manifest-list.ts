@@ -5,6 +5,9 @@ import {
   ContainerWriter,
   encodeRecord,
   fieldType,
+  parseRecordSchema,
+  rekeyed,
+  withoutNull,
   type AvroField,
   type AvroRecord,
   type Container,
@@ -12,7 +15,7 @@ import {
 } from '../../codecs/avro/index.js';
 import { CONCURRENT_READS, damaged, forEachRecord, type OpenAvro } from './avro-files.js';
 import { needed } from './json-values.js';
-import { MANIFEST, MANIFEST_CONTENT, manifestListSchema } from './manifest-schemas.js';
+import { MANIFEST, MANIFEST_CONTENT, manifestListSchema, SUMMARY } from './manifest-schemas.js';
 import type { Snapshot } from './metadata.js';
 
 export interface StatusCounts {
@@ -43,6 +46,7 @@ export interface ManifestFile extends ManifestLink {
   readonly foreign?: { readonly values: AvroRecord; readonly fields: readonly AvroField[] };
 }
 
+const OUR_SUMMARIES = fieldType(parseRecordSchema(manifestListSchema(2, [], [])).fields, MANIFEST.partitions);
 const KNOWN_IDS = new Set<number | string>(Object.values(MANIFEST));
 
 /** Avro writers end a block early only at the end of the file, and none ends one below this size otherwise. */
@@ -78,6 +82,14 @@ function readLink(view: RecordView): ManifestLink {
   };
 }
 
+/** Some writers give ids only to top-level fields. */
+function readSummaries(view: RecordView): AvroRecord[] | undefined {
+  const summaries = view.value(MANIFEST.partitions) as AvroRecord[] | undefined;
+  if (!summaries?.[0] || SUMMARY.containsNull in summaries[0]) return summaries;
+  const theirs = fieldType(view.type.fields, MANIFEST.partitions);
+  return theirs && OUR_SUMMARIES && (rekeyed(summaries, theirs, OUR_SUMMARIES) as AvroRecord[]);
+}
+
 function readManifestFile(view: RecordView): ManifestFile {
   const values: Record<number | string, AvroRecord[number]> = {};
   for (const { key } of view.type.fields) if (!KNOWN_IDS.has(key)) values[key] = view.value(key);
@@ -86,7 +98,7 @@ function readManifestFile(view: RecordView): ManifestFile {
     addedSnapshotId: view.long(MANIFEST.addedSnapshotId),
     sequenceNumber: view.long(MANIFEST.sequenceNumber) ?? 0n,
     minSequenceNumber: view.long(MANIFEST.minSequenceNumber) ?? 0n,
-    partitions: view.value(MANIFEST.partitions) as AvroRecord[] | undefined,
+    partitions: readSummaries(view),
     foreign: { values, fields: view.type.fields },
   });
 }
@@ -146,7 +158,8 @@ export const readManifestLinks = (open: OpenAvro, snapshot: Snapshot): Promise<M
 
 function summaryFields(fields: readonly AvroField[]): readonly AvroField[] {
   const type = fieldType(fields, MANIFEST.partitions);
-  return type?.kind === 'array' && type.items.kind === 'record' ? type.items.fields : [];
+  const summary = type?.kind === 'array' ? withoutNull(type.items) : undefined;
+  return summary?.kind === 'record' ? summary.fields : [];
 }
 
 /** Every manifest must have its counts and the id of the snapshot that added it. */

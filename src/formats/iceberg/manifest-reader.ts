@@ -31,7 +31,7 @@ export interface OpenManifest<Link extends ManifestLink = ManifestFile> {
   readonly container: Container;
 }
 
-export const METRICS_TYPE = parseRecordSchema(METRICS_SCHEMA);
+const METRICS_TYPE = parseRecordSchema(METRICS_SCHEMA);
 
 /** In order, a few ahead of the consumer. They stay compressed until they are read. */
 export const openManifests = <Link extends ManifestLink>(

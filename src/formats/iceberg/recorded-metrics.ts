@@ -1,16 +1,23 @@
-import { asBuffer, ByteReader, RecordView, type AvroRecord, type AvroValue } from '../../codecs/avro/index.js';
+import { asBuffer, ByteReader } from '../../codecs/avro/index.js';
 import type { ColumnStats, FileStats } from '../../table/files.js';
 import { compareScalars, type PrimitiveType, type Scalar, type ScalarColumn } from '../../table/schema.js';
-import { METRICS_TYPE } from './manifest-reader.js';
-import { FILE, PAIR_KEY, type ColumnMapId } from './manifest-schemas.js';
 import { decodeBound } from './single-values.js';
 
-/** Decodes one of the maps in `LiveEntry.metrics`. */
-export function columnMap(metrics: Uint8Array, id: ColumnMapId): Map<unknown, AvroValue | undefined> {
-  const view = RecordView.of(METRICS_TYPE);
-  view.scan(new ByteReader(asBuffer(metrics)));
-  const pairs = (view.value(id) ?? []) as AvroRecord[];
-  return new Map(pairs.map((pair) => [pair[PAIR_KEY[id]], pair[PAIR_KEY[id] + 1]]));
+function readColumnMap<T>(reader: ByteReader, readValue: () => T): Map<number, T> {
+  const map = new Map<number, T>();
+  const isNull = reader.number() === 0;
+  for (let count = isNull ? 0 : reader.blockLength(); count > 0; count = reader.blockLength()) {
+    while (count-- > 0) map.set(reader.number(), readValue());
+  }
+  return map;
+}
+
+/** Decodes `LiveEntry.metrics`, in the order of `METRICS_SCHEMA`, into maps by column id. */
+export function decodeMetrics(metrics: Uint8Array) {
+  const reader = new ByteReader(asBuffer(metrics));
+  const counts = () => readColumnMap(reader, () => reader.long());
+  const bounds = () => readColumnMap(reader, () => reader.bytes());
+  return { nulls: counts(), nans: counts(), lowers: bounds(), uppers: bounds() };
 }
 
 const isFloat = ({ kind }: PrimitiveType): boolean => kind === 'float' || kind === 'double';
@@ -33,8 +40,8 @@ function constantStats(type: PrimitiveType, value: Scalar | null, rowCount: numb
   };
 }
 
-const countOf = (value: AvroValue | undefined): number | undefined =>
-  typeof value === 'bigint' && value >= 0n ? Number(value) : undefined;
+const countOf = (value: bigint | undefined): number | undefined =>
+  value !== undefined && value >= 0n ? Number(value) : undefined;
 
 /** A rewrite is checked against these, so whatever writers are known to disagree on is left out. */
 export function recordedStats(
@@ -45,9 +52,7 @@ export function recordedStats(
     readonly constants: ReadonlyMap<number, Scalar | null>;
   },
 ): FileStats {
-  const nulls = columnMap(file.metrics, FILE.nullCounts);
-  const nans = columnMap(file.metrics, FILE.nanCounts);
-  const bounds = [columnMap(file.metrics, FILE.lowerBounds), columnMap(file.metrics, FILE.upperBounds)];
+  const { nulls, nans, lowers, uppers } = decodeMetrics(file.metrics);
   const statsOf = ({ field: { id, type }, path }: ScalarColumn): ColumnStats => {
     const constant = file.constants.get(id);
     if (constant !== undefined) return constantStats(type, constant, file.rowCount);
@@ -55,9 +60,9 @@ export function recordedStats(
     const nullCount = path.slice(0, -1).every(({ required }) => required) ? countOf(nulls.get(id)) : undefined;
     const nanCount = isFloat(type) ? countOf(nans.get(id)) : undefined;
     // Java orders uuids as two signed longs, and Parquet as bytes.
-    const [lower, upper] = bounds.map((map) => {
+    const [lower, upper] = [lowers, uppers].map((map) => {
       const bytes = map.get(id);
-      return Buffer.isBuffer(bytes) && type.kind !== 'uuid' ? decodeBound(type, bytes) : undefined;
+      return bytes && type.kind !== 'uuid' ? decodeBound(type, bytes) : undefined;
     });
     return {
       ...(nullCount !== undefined && { nullCount }),

@@ -1,0 +1,194 @@
+import { readFileSync } from 'node:fs';
+import { Readable } from 'node:stream';
+import avro from 'avsc';
+import { collect } from '../../../src/base/concurrency.js';
+import { parseExactJson } from '../../../src/base/json.js';
+import { freshFiles } from '../../../src/formats/iceberg/avro-files.js';
+import {
+  appendFiles,
+  applyChange,
+  encodeMetadataFile,
+  newTableMetadata,
+  openIcebergTable,
+} from '../../../src/formats/iceberg/index.js';
+import { readManifestList } from '../../../src/formats/iceberg/manifest-list.js';
+import { FILE } from '../../../src/formats/iceberg/manifest-schemas.js';
+import { ManifestWriter } from '../../../src/formats/iceberg/manifest-writer.js';
+import { parseMetadata } from '../../../src/formats/iceberg/metadata.js';
+import { newSnapshotId, stageSnapshot } from '../../../src/formats/iceberg/new-snapshot.js';
+import { partitionTuple } from '../../../src/formats/iceberg/partitioning.js';
+import { openStorage } from '../../../src/storage/index.js';
+import { scratchFolder } from '../../support/scratch.js';
+
+export const START = Date.UTC(2024, 0, 1);
+export const FIELDS = [
+  { id: 1, name: 'id', type: 'int' },
+  { id: 2, name: 'region', type: 'string' },
+];
+export const BY_REGION = [{ name: 'region', sourceId: 2, transform: 'identity' }];
+
+/** Keeps the metadata in memory, and swaps it as a catalog would. */
+export function memoryStore(json, storage, now = Date.now) {
+  const reparsed = (next) => parseExactJson(encodeMetadataFile({ ...next, properties: {} }).bytes.toString());
+  const store = {
+    refusal: undefined,
+    current: { json, location: `${json.location}/metadata/v1.metadata.json`, storage },
+    changes: [],
+    load: async () => store.current,
+    prepareChange: async () => {},
+    async commit(base, change) {
+      if (base !== store.current) return { kind: 'raced', reason: 'another writer was first' };
+      const next = applyChange(base, change, now());
+      const location = `${json.location}/metadata/v${store.changes.push(change) + 1}.metadata.json`;
+      store.current = { json: { ...reparsed(next), properties: next.properties }, location, storage };
+      return { kind: 'committed' };
+    },
+  };
+  return store;
+}
+
+/** A table with real manifests on disk. Its data files are only names. */
+export function sampleTable(options = {}) {
+  const location = scratchFolder();
+  const clock = { time: START, now: () => clock.time, sleep: async () => {} };
+  const disk = openStorage();
+  const io = { reads: [], writes: [] };
+  const storage = {
+    ...disk,
+    read: (path) => (io.reads.push(path), disk.read(path)),
+    write: (path, bytes) => (io.writes.push(path), disk.write(path, bytes)),
+  };
+  const store = memoryStore(newTableMetadata({ location, fields: FIELDS, now: START, ...options }), storage, clock.now);
+  const file = (name, more = {}) => ({
+    location: `${location}/data/${name}.parquet`,
+    sizeBytes: 100,
+    rowCount: 10,
+    stats: new Map(),
+    leaves: new Map(),
+    splitOffsets: [4],
+    ...more,
+  });
+  const metadata = () => parseMetadata(store.current, 'sample');
+  const open = () => openIcebergTable({ name: 'sample', store, clock });
+  const files = async () => collect((await open()).files());
+
+  async function commitManifests(written, keep = () => true) {
+    const kept = (await readManifestList(freshFiles(metadata()), metadata().head)).filter(keep);
+    const id = written[0]?.addedSnapshotId ?? newSnapshotId(metadata());
+    const draft = {
+      id,
+      operation: 'overwrite',
+      written,
+      kept,
+      addedBytes: 0,
+      removedBytes: 0,
+      changedPartitions: 1,
+      marks: {},
+    };
+    await store.commit(store.current, await stageSnapshot(metadata(), draft, clock.now()));
+    return id;
+  }
+
+  return {
+    location,
+    clock,
+    store,
+    io,
+    file,
+    metadata,
+    open,
+    files,
+    commitManifests,
+    json: () => store.current.json,
+    edit(change) {
+      const json = structuredClone(store.current.json);
+      change(json);
+      store.current = { ...store.current, json };
+    },
+    append: (names, more = {}, summary = {}) =>
+      appendFiles(
+        store,
+        [names].flat().map((name) => file(name, more)),
+        { clock, summary },
+      ),
+    liveNames: async () => (await files()).map(nameOf).sort(),
+    /** `fields` are those of a manifest's `data_file`, by id. */
+    async addDeletes(fields, { partition = [], specId = 0, sequenceNumber = undefined } = {}) {
+      const spec = metadata().specs.get(specId);
+      const writer = new ManifestWriter(metadata(), {
+        spec,
+        snapshotId: newSnapshotId(metadata()),
+        content: 'deletes',
+      });
+      const described = {
+        [FILE.location]: file(`deletes-${store.changes.length}`).location,
+        [FILE.format]: 'PARQUET',
+        [FILE.rowCount]: 3,
+        [FILE.sizeBytes]: 9,
+      };
+      writer.add({ partition: partitionTuple(spec, partition), file: { ...described, ...fields }, sequenceNumber });
+      return commitManifests([await writer.store()]);
+    },
+    /** Plans, from the present state, to replace the named files by one. */
+    async group(names, output = 'merged', more = {}) {
+      const table = await open();
+      const inputs = (await files()).filter((input) => names.includes(nameOf(input)));
+      const outputs = [file(output, { rowCount: 10 * inputs.length, sizeBytes: 150, ...more })];
+      return {
+        id: output,
+        baseVersion: table.version,
+        layoutId: table.rewriteLayout().id,
+        inputs,
+        outputs,
+        order: undefined,
+      };
+    },
+    commit: async (...groups) => (await open()).commitRewrite('commit-1', groups),
+    /** The head's manifest list and manifests, as an independent reader sees them. */
+    async manifests() {
+      const { records } = await readAvro(metadata().head.manifests);
+      return Promise.all(records.map(async (listed) => ({ listed, ...(await readAvro(listed.manifest_path)) })));
+    },
+  };
+}
+
+export const nameOf = ({ location, file_path }) => /([^/]*)\.parquet$/.exec(location ?? file_path)?.[1];
+
+const exactLong = avro.types.LongType.__with({
+  fromBuffer: (buffer) => buffer.readBigInt64LE(),
+  toBuffer: (value) => Buffer.from(BigInt64Array.of(value).buffer),
+  fromJSON: BigInt,
+  toJSON: Number,
+  isValid: (value) => typeof value === 'bigint',
+  compare: (a, b) => Number(a - b),
+});
+
+export const avroType = (schema) =>
+  avro.Type.forSchema(schema, {
+    typeHook: (type) => (type === 'long' || type.type === 'long' ? exactLong : undefined),
+  });
+
+/** With avsc, which shares no code with the product's reader. */
+export async function readAvro(source) {
+  const decoder = new avro.streams.BlockDecoder({ parseHook: avroType });
+  let header;
+  decoder.on('metadata', (_type, _codec, { meta }) => {
+    header = Object.fromEntries(Object.entries(meta).map(([key, value]) => [key, String(value)]));
+  });
+  const bytes = Buffer.isBuffer(source) ? source : readFileSync(source);
+  const records = await collect(Readable.from([bytes]).pipe(decoder));
+  return { header, schema: JSON.parse(header['avro.schema']), records };
+}
+
+/** An Avro file as another writer would frame it, with one block for each array of records. */
+export function avroFile(schema, blocks, { codec = 'null', compress = (bytes) => bytes, header = {} } = {}) {
+  const type = avroType(schema);
+  const sync = Buffer.alloc(16, 7);
+  const encode = (primitive, value) => avro.Type.forSchema(primitive).toBuffer(value);
+  const meta = { ...header, 'avro.schema': JSON.stringify(schema), 'avro.codec': codec };
+  const body = blocks.flatMap((records) => {
+    const bytes = compress(Buffer.concat(records.map((record) => type.toBuffer(record))));
+    return [encode('int', records.length), encode('bytes', bytes), sync];
+  });
+  return Buffer.concat([Buffer.from('Obj\x01'), encode({ type: 'map', values: 'string' }, meta), sync, ...body]);
+}

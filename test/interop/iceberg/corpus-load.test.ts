@@ -1,0 +1,73 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { collect } from '../../../src/base/concurrency.js';
+import { openIcebergTable, readMetadataFile } from '../../../src/formats/iceberg/index.js';
+import { memoryStore } from '../../formats/iceberg/fixture.js';
+import { relocatedStorage } from '../../support/relocated-storage.js';
+import { scratchFolder } from '../../support/scratch.js';
+
+const corpus = fileURLToPath(new URL('../../../../shared/corpus', import.meta.url));
+const tables = readFileSync(join(corpus, 'INDEX.tsv'), 'utf8')
+  .split('\n')
+  .map((line) => line.split('\t'))
+  .filter(([, format]) => format === 'iceberg')
+  .map(([archive, , features]) => ({
+    archive,
+    features: Object.fromEntries(features.split('; ').map((one) => one.split('='))),
+  }));
+
+async function unpack({ archive, features }) {
+  const scratch = scratchFolder();
+  execFileSync('tar', ['-xzf', join(corpus, archive), '-C', scratch]);
+  const storage = relocatedStorage(join(scratch, readdirSync(scratch)[0]));
+  const json = await readMetadataFile(storage, `metadata/${features['newest-metadata']}`);
+  return openIcebergTable({ name: archive, store: memoryStore(json, storage) });
+}
+
+test.each(tables)('$archive loads, and keeps its other files through a commit', async ({ archive, features }) => {
+  const table = await unpack({ archive, features });
+  const files = await collect(table.files());
+  expect(files).toHaveLength(Number(features['live-files']));
+  expect(await table.versions()).toHaveLength(Number(features.snapshots));
+  expect(await collect(table.referencedFiles())).toEqual(expect.arrayContaining(files.map(({ location }) => location)));
+  expect(table.refusal('rewrite')).toBe('v3' in features ? 'Iceberg format version 3 is not supported' : undefined);
+  const hasObstacles = ['position-deletes', 'equality-deletes', 'deletion-vectors', 'data-format'].some(
+    (one) => one in features,
+  );
+  if (!hasObstacles) expect(files.filter(({ obstacle }) => obstacle)).toEqual([]);
+
+  const input = files.find(({ obstacle }) => !obstacle);
+  if (!input || 'v3' in features) return;
+  const output = {
+    ...input,
+    location: table.newFileLocation(input, 'new.parquet'),
+    stats: new Map(),
+    leaves: new Map(),
+    splitOffsets: [],
+  };
+  const group = {
+    id: 'g',
+    baseVersion: table.version,
+    layoutId: table.rewriteLayout().id,
+    inputs: [input],
+    outputs: [output],
+    order: undefined,
+  };
+  expect(await table.commitRewrite('c', [group])).toMatchObject({ outcome: { kind: 'committed' } });
+
+  const after = await table.reload();
+  const byLocation = (all) =>
+    new Map(all.map((file) => [file.location, { ...file, native: table.recordedStats(file) }]));
+  const survivors = byLocation(await collect(after.files()));
+  expect(survivors.get(output.location).partition).toEqual(input.partition);
+  survivors.delete(output.location);
+  expect(survivors).toEqual(byLocation(files.filter((file) => file !== input)));
+
+  const plan = await after.planExpiry({ olderThanMs: 0, keepLast: 1 }, Infinity);
+  const freed = plan.files.map(({ location }) => location);
+  expect(freed).toContain(input.location);
+  expect(freed.filter((location) => survivors.has(location))).toEqual([]);
+});
