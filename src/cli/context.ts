@@ -35,13 +35,9 @@ export async function withContext<T>(options: GlobalOptions, work: (context: Con
   const scratch = claimScratch(worker.scratchFolder);
   const parquet = createParquetRecords();
   const lake = openLake({
-    catalogs: Object.fromEntries(
-      Object.entries(config.catalogs).map(([name, catalog]) => [
-        name,
-        { ...catalog, writers: options.writers ?? catalog.writers },
-      ]),
-    ),
-    writers: options.writers ?? config.writers,
+    catalogs: config.catalogs,
+    writers: options.writers,
+    pathWriters: config.writers,
     storageProperties: config.storage,
     parquet,
     clock,

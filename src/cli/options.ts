@@ -40,6 +40,12 @@ export const globalOptions = (): Option[] => [
   valueOption('--log-level <level>', `JSON logs on stderr: ${LOG_LEVELS.join(', ')}`, oneOf(LOG_LEVELS)),
 ];
 
+export const portOption = (fallback: number): Option =>
+  new Option('--port <n>', 'the port on 127.0.0.1; 0 takes any free one').default(fallback).argParser((input) => {
+    if (/^\d{1,5}$/.test(input) && Number(input) <= 65535) return Number(input);
+    throw new InvalidArgumentError('expected a number from 0 to 65535');
+  });
+
 export const dryRunOption = (): Option => new Option('--dry-run', 'show what would be done, and change nothing');
 
 export const shortRetentionOption = (): Option =>

@@ -3,7 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { examples, type GlobalOptions, globalOptions } from './options.js';
 import { EXIT, printError, printJson, tolerateClosedPipes } from './output.js';
 
-/** Only the module of the command that was typed is loaded, so each may import what it needs up front. */
+/** Only the module of the command that was typed is loaded. Help loads them all, so servers and queues load later still. */
 const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => void }>> = {
   inspect: () => import('./commands/inspect.js'),
   compact: () => import('./commands/compact.js'),
@@ -17,6 +17,7 @@ const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => v
   run: () => import('./commands/run.js'),
   serve: () => import('./commands/serve.js'),
   worker: () => import('./commands/worker.js'),
+  demo: () => import('./commands/demo.js'),
 };
 
 const EXIT_CODES_HELP = `

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 export interface Scratch {
@@ -10,6 +10,7 @@ export interface Scratch {
 }
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+const STRAGGLERS_MS = 50;
 
 /** A folder that goes when the process ends, however it ends, short of `kill -9`. */
 export function claimScratch(parent: string = tmpdir()): Scratch {
@@ -24,9 +25,13 @@ export function claimScratch(parent: string = tmpdir()): Scratch {
     if (process.listenerCount(signal) > 1) return; // A command that drains first has its own listener.
     try {
       remove();
+      // A call that was already with the thread pool can make the folder again. None can start while this blocks.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, STRAGGLERS_MS);
+      remove();
     } finally {
       // Not `process.exit`, which waits for a running query. Every step of maintenance is safe to kill.
       process.kill(process.pid, signal);
+      process.exit(128 + constants.signals[signal]); // A container's first process is spared its own signals.
     }
   };
   process.on('exit', remove);

@@ -1,0 +1,98 @@
+import { relative } from 'node:path';
+import { UsageError } from '../base/errors.js';
+import { SECOND } from '../base/units.js';
+import {
+  buildMessyLake,
+  claimDemoFolder,
+  type Comparison,
+  type DemoTable,
+  keepWriting,
+  openSampleWriter,
+  survey,
+} from '../demo/index.js';
+import type { TableReport } from '../maintenance/reports.js';
+import { hasChanged, hasProblem } from '../scheduler/outcomes.js';
+import { runOnServer } from '../server/client.js';
+import { startService } from '../server/index.js';
+import { type Context, withContext } from './context.js';
+import { createLogger } from './logger.js';
+import type { GlobalOptions } from './options.js';
+import { EXIT, printLines } from './output.js';
+import { withProgress } from './progress.js';
+import { comparisonLines, messyLines } from './render/demo.js';
+import { tableReportLines } from './render/reports.js';
+import { type Line, muted } from './render/text.js';
+import { stopSignal } from './commands/stop-signal.js';
+
+export interface DemoOptions extends GlobalOptions {
+  readonly once?: boolean;
+  readonly folder: string;
+  readonly port: number;
+}
+
+/** Far shorter than a real service's, so that there is something to watch. */
+const INTERVALS = { lookMs: 5 * SECOND };
+
+/** The story goes to stderr under `--json`, whose one value is the comparison. */
+const tell = ({ json }: DemoOptions, lines: readonly Line[]): void =>
+  printLines(lines, json ? process.stderr : process.stdout);
+
+const isTroubled = (report: TableReport): boolean => hasProblem(report, 'failed') || hasProblem(report, 'refused');
+
+const shellWord = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+
+function invitation({ config }: Context, url: string | undefined): Line[] {
+  const [main, file] = [process.argv[1], config.file].map((path = '') => shellWord(relative('', path)));
+  const commands = ['inspect', 'explain', 'trash list'];
+  return [
+    ...(url === undefined ? [] : [`Writers go on appending, and Dredge goes on tidying: ${url}/api/v1/tables`]),
+    url === undefined ? 'To look around:' : 'Ctrl-C stops it. To look around, in another terminal:',
+    ...commands.map((command) => muted(`  node ${main} ${command} lake.analytics.events --config ${file}`)),
+    '',
+  ];
+}
+
+async function tidy(context: Context, tables: readonly DemoTable[], options: DemoOptions): Promise<void> {
+  const surveyOf = async (name: string) => survey(await context.lake.loadTable(name));
+  const messy = await Promise.all(
+    tables.map(async ({ name, format }) => ({ table: name, format, before: await surveyOf(name) })),
+  );
+  tell(options, [...messyLines(messy), `Applying the policies in ${context.config.policies.join(', ')}`, '']);
+
+  const { signal, stopped } = stopSignal();
+  const onPass = (report: TableReport): void => {
+    if (hasChanged(report) || isTroubled(report)) tell(options, [...tableReportLines(report), '']);
+    if (options.once && isTroubled(report)) process.exitCode = EXIT.failed;
+  };
+  const parts = { ...context, logger: createLogger(options.logLevel ?? 'error') };
+  const service = await startService(parts, { port: options.port, intervals: INTERVALS, onPass });
+  try {
+    await Promise.race([runOnServer(service.url, {}), stopped]);
+    const compared: Comparison[] = await Promise.all(
+      messy.map(async (entry) => ({ ...entry, after: await surveyOf(entry.table) })),
+    );
+    const url = options.once || signal.aborted ? undefined : service.url;
+    context.print({ config: context.config.file, url, tables: compared }, () => [
+      ...comparisonLines(compared),
+      ...invitation(context, url),
+    ]);
+    if (!options.once) await keepWriting(tables, signal);
+  } finally {
+    await service.stop();
+  }
+}
+
+export async function runDemo(options: DemoOptions): Promise<void> {
+  if (options.config !== undefined) throw new UsageError('the demo writes its own config, and takes no --config');
+  const folder = await claimDemoFolder(options.folder);
+  await withContext({ ...options, config: folder.configFile }, async (context) => {
+    const writer = openSampleWriter(context.scratchFolder);
+    try {
+      tell(options, [`Writing weeks of small commits to ${folder.warehouse}`, '']);
+      const tables = await withProgress(options, 'Writing', (show) => buildMessyLake(writer, folder.warehouse, show));
+      await tidy(context, tables, options);
+    } finally {
+      await writer.close();
+    }
+  }).finally(folder.release);
+}

@@ -1,0 +1,65 @@
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { DuckDBInstance } from '@duckdb/node-api';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { collect } from '../../src/base/concurrency.js';
+import { openLake } from '../../src/catalogs/index.js';
+import { claimDemoFolder } from '../../src/demo/folder.js';
+import { createParquetRecords } from '../../src/engines/duckdb/records.js';
+import { dredge, dredgeJson, startDredge } from '../support/dredge.js';
+import { scratchFolder } from '../support/scratch.js';
+
+/** The writers count ids up from 0, so a lost or repeated row shows in these three numbers. */
+async function idsIn(folder, name) {
+  const parquet = createParquetRecords();
+  const table = await openLake({ catalogs: {}, parquet }).loadTable(join(folder, 'dredge-demo', ...name.split('.')));
+  const files = (await collect(table.files())).map(({ location }) => `'${table.storage.localPath(location)}'`);
+  await parquet.close();
+  const database = await DuckDBInstance.create();
+  onTestFinished(() => database.closeSync());
+  const sql = `SELECT count(*), count(DISTINCT id), max(id) + 1 FROM read_parquet([${files}])`;
+  return (await (await database.connect()).runAndReadAll(sql)).getRows()[0].map(Number);
+}
+
+test('one pass keeps every row, and leaves fewer files, fewer snapshots and the orphans in the trash', async () => {
+  const cwd = scratchFolder();
+  const { tables } = await dredgeJson(['demo', '--once'], { cwd });
+  expect(new Set(tables.map(({ format }) => format))).toEqual(new Set(['iceberg', 'delta']));
+  for (const { table, before, after } of tables) {
+    expect(await idsIn(cwd, table)).toEqual([before.rows, before.rows, before.rows]);
+    expect(after.files).toBeLessThan(before.files / 10);
+    expect(after.snapshots).toBeLessThan(before.snapshots);
+    expect(before.orphans).toBeGreaterThan(0);
+    expect(after).toMatchObject({ rows: before.rows, orphans: 0, trashed: before.orphans });
+  }
+});
+
+test('left running, it serves, goes on writing, and stops cleanly when asked', async () => {
+  const cwd = scratchFolder();
+  const { child, output, finished } = startDredge(['demo', '--json'], { cwd });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  const patience = { timeout: 100_000, interval: 200 };
+  const { url, tables } = await vi.waitFor(() => JSON.parse(output.stdout), patience);
+  expect((await fetch(`${url}/healthz`)).status).toBe(200);
+  await expect(claimDemoFolder(join(cwd, 'dredge-demo'))).rejects.toThrow('still running');
+  const [{ table, after }] = tables;
+  await vi.waitFor(async () => expect((await idsIn(cwd, table))[0]).toBeGreaterThan(after.rows), patience);
+  child.kill('SIGINT');
+  expect((await finished).code).toBe(0);
+});
+
+test('a folder that it did not make is refused and left as it is', async () => {
+  const folder = scratchFolder();
+  writeFileSync(join(folder, 'lake'), 'mine');
+  const { code, stderr } = await dredge(['demo', '--once', '--folder', folder]);
+  expect([code, stderr]).toEqual([3, expect.stringContaining('the demo did not make')]);
+  expect(readdirSync(folder)).toEqual(['lake']);
+});
+
+test('in its own folder it replaces only what it made', async () => {
+  const folder = scratchFolder();
+  (await claimDemoFolder(folder)).release();
+  for (const name of ['lake', 'notes.txt']) writeFileSync(join(folder, name), '');
+  (await claimDemoFolder(folder)).release();
+  expect(readdirSync(folder).sort()).toEqual(['.dredge-demo', 'dredge.yaml', 'notes.txt']);
+});
