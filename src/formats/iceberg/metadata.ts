@@ -125,7 +125,7 @@ function parseSnapshot(json: JsonObject): Snapshot {
 
 function parseRefs(json: JsonObject, snapshots: ReadonlyMap<bigint, Snapshot>): Ref[] {
   const currentId = longOf(json['current-snapshot-id']) ?? -1n;
-  const implied = currentId === -1n ? {} : { [MAIN]: { 'snapshot-id': currentId, type: 'branch' } };
+  const implied: JsonObject = currentId === -1n ? {} : { [MAIN]: { 'snapshot-id': currentId, type: 'branch' } };
   return Object.entries({ ...implied, ...objectOf(json.refs) }).map(([name, value]) => {
     const ref = objectOf(value);
     const id = needed(longOf(ref['snapshot-id']), `the snapshot id of ref "${name}"`);

@@ -13,7 +13,7 @@ export interface Schema {
 }
 
 interface Parsing {
-  readonly aliases: Map<number, string[]>;
+  readonly mapping: Map<number, { readonly names: string[]; readonly parentId: number | undefined }>;
   readonly unsupported: string[];
 }
 
@@ -32,25 +32,39 @@ const PLAIN_TYPES = [
 ] as const;
 
 export function parseSchema(json: JsonObject, nameMapping?: string): Schema {
-  const parsing: Parsing = { aliases: new Map(), unsupported: [] };
+  const parsing: Parsing = { mapping: new Map(), unsupported: [] };
   try {
-    if (nameMapping) collectAliases(parseExactJson(nameMapping), parsing.aliases);
+    if (nameMapping) collectMapping(parseExactJson(nameMapping), parsing.mapping);
   } catch (error) {
     parsing.unsupported.push(`schema.name-mapping.default does not parse: ${messageOf(error)}`);
   }
   const fields = structFields(json, parsing);
+  if (!nestsAlike(fields, parsing.mapping)) return parseSchema(json);
   return { id: numberOf(json['schema-id']) ?? 0, json, fields, unsupported: parsing.unsupported };
 }
 
-function collectAliases(mappings: Json | undefined, aliases: Map<number, string[]>): void {
+function collectMapping(mappings: Json | undefined, mapping: Parsing['mapping'], parentId?: number): void {
   for (const { 'field-id': id, names, fields } of objectsIn(mappings)) {
-    if (typeof id === 'number' && Array.isArray(names))
-      aliases.set(
-        id,
-        names.flatMap((name) => textOf(name) ?? []),
-      );
-    collectAliases(fields, aliases);
+    if (typeof id !== 'number') continue;
+    mapping.set(id, { names: Array.isArray(names) ? names.flatMap((name) => textOf(name) ?? []) : [], parentId });
+    collectMapping(fields, mapping, id);
   }
+}
+
+export function childrenOf({ type }: Field): readonly Field[] {
+  if (type.kind === 'struct') return type.fields;
+  return type.kind === 'list' ? [type.element] : type.kind === 'map' ? [type.key, type.value] : [];
+}
+
+/**
+ * Some migrations numbered the mapping and the schema differently. Following such a mapping would turn whole columns
+ * into nulls, so it is ignored, and files without field ids are then refused.
+ */
+function nestsAlike(fields: readonly Field[], mapping: Parsing['mapping'], parentId?: number): boolean {
+  return fields.every((field) => {
+    const mapped = mapping.get(field.id);
+    return (!mapped || mapped.parentId === parentId) && nestsAlike(childrenOf(field), mapping, field.id);
+  });
 }
 
 function structFields({ fields }: JsonObject, parsing: Parsing): Field[] {
@@ -68,7 +82,7 @@ function parseField(json: JsonObject, parsing: Parsing): Field {
     required: json.required === true,
     storedName: name,
     storedId: id,
-    aliases: parsing.aliases.get(id) ?? [],
+    aliases: parsing.mapping.get(id)?.names ?? [],
   };
   const initialDefault = json['initial-default'] ?? null;
   if (initialDefault === null) return field;

@@ -14,6 +14,7 @@ import { numberOf, objectsIn } from './json-values.js';
 import { FILE, PAIR_KEY, type ColumnMapId } from './manifest-schemas.js';
 import type { TableMetadata } from './metadata.js';
 import { inferredMetricsColumns } from './properties.js';
+import { childrenOf } from './schema.js';
 import { encodeBound } from './single-values.js';
 
 /** A number is the length that bounds are cut to. */
@@ -26,11 +27,6 @@ function parseMode(text: string | undefined): MetricsMode | undefined {
   const mode = text?.trim().toLowerCase() ?? '';
   if (mode === 'none' || mode === 'counts') return mode;
   return mode === 'full' ? Infinity : Number(/^truncate\((\d+)\)$/.exec(mode)?.[1]) || undefined;
-}
-
-function childrenOf({ type }: Field): readonly Field[] {
-  if (type.kind === 'struct') return type.fields;
-  return type.kind === 'list' ? [type.element] : type.kind === 'map' ? [type.key, type.value] : [];
 }
 
 /** A struct's own primitives come before those nested deeper, which decides who gets metrics in a wide table. */

@@ -2,9 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { collect } from '../../../src/base/concurrency.js';
+import { createDuckDbEngine } from '../../../src/engines/duckdb/index.js';
 import { openIcebergTable, readMetadataFile } from '../../../src/formats/iceberg/index.js';
+import { compareScalars } from '../../../src/table/schema.js';
 import { memoryStore } from '../../formats/iceberg/fixture.js';
 import { relocatedStorage } from '../../support/relocated-storage.js';
 import { scratchFolder } from '../../support/scratch.js';
@@ -71,3 +73,34 @@ test.each(tables)('$archive loads, and keeps its other files through a commit', 
   expect(freed).toContain(input.location);
   expect(freed.filter((location) => survivors.has(location))).toEqual([]);
 });
+
+/** Its files have no field ids, and its name mapping contradicts its schema, so their rows cannot be read. */
+const MISNUMBERED_MAPPING = 'iceberg_migrated_complex_test';
+
+const engine = createDuckDbEngine({ threads: 1 });
+afterAll(() => engine.close());
+
+test.each(tables.filter(({ archive, features }) => !('v3' in features) && !archive.includes(MISNUMBERED_MAPPING)))(
+  'the statistics trusted in $archive are true of its rows',
+  async (entry) => {
+    const table = await unpack(entry);
+    const untrue = [];
+    for (const file of (await collect(table.files())).filter(({ obstacle }) => !obstacle).slice(0, 2)) {
+      const source = {
+        path: table.storage.localPath(file.location),
+        location: file.location,
+        ...(await table.rowAdjustments(file)),
+      };
+      const rows = await engine.open([source], table.rewriteLayout().schema, scratchFolder());
+      const { stats } = await rows.measure().finally(() => rows.close());
+      for (const [id, recorded] of table.recordedStats(file)) {
+        const actual = stats.get(id);
+        const inOrder = (a, b) => a === undefined || b === undefined || compareScalars(a, b) <= 0;
+        const countsAgree = ['nullCount', 'nanCount'].every((key) => (recorded[key] ?? actual[key]) === actual[key]);
+        if (!countsAgree || !inOrder(recorded.lower, actual.lower) || !inOrder(actual.upper, recorded.upper))
+          untrue.push({ id, recorded, actual });
+      }
+    }
+    expect(untrue).toEqual([]);
+  },
+);

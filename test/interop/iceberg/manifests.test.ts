@@ -4,9 +4,10 @@ import { expect, test } from 'vitest';
 import { groupBy } from '../../../src/base/collections.js';
 import { collect } from '../../../src/base/concurrency.js';
 import { fileSystemStore } from '../../../src/catalogs/iceberg/file-system-store.js';
+import { openLake } from '../../../src/catalogs/index.js';
 import { openIcebergTable } from '../../../src/formats/iceberg/index.js';
 import { openStorage } from '../../../src/storage/index.js';
-import { catalog, newTable, spark } from '../peers/index.js';
+import { catalog, newTable, pyiceberg, spark } from '../peers/index.js';
 
 const COLUMNS = `id INT, \`odd-name\` STRING, price DECIMAL(9, 2), ts TIMESTAMP, d DATE, f DOUBLE, b BINARY, flag BOOLEAN`;
 const PARTITIONS = `truncate(10, id), \`odd-name\`, price, hours(ts), months(d), f, bucket(4, b), flag`;
@@ -59,4 +60,19 @@ test.each([1, 2])('Spark reads, prunes by and builds on our version %i manifests
   ]);
   await spark.sql(`INSERT INTO ${id} VALUES ${ROWS}`, `DELETE FROM ${id} WHERE id = 25`);
   expect(await spark.rows(`SELECT * FROM ${id}`)).toHaveLength(6);
+});
+
+test('PyIceberg reads and builds on our manifests', async () => {
+  const within = catalog('sqlite_local');
+  const { id } = await newTable(within);
+  await pyiceberg.python('create_table(id, pa.schema([("n", pa.int64())]))', { id });
+  for (const n of [1, 2]) await pyiceberg.append(id, [{ n }]);
+  const { type, ...properties } = within.dredge;
+  const lake = openLake({ catalogs: { [within.name]: { type, properties } } });
+  const attempt = await replaceByCopies(await lake.loadTable(id)).finally(() => lake.close());
+
+  expect(attempt).toMatchObject({ outcome: { kind: 'committed' } });
+  await pyiceberg.append(id, [{ n: 3 }]);
+  expect(await pyiceberg.rows(id)).toEqual(['n=1', 'n=2', 'n=3']);
+  expect(await pyiceberg.rows(id, { filter: 'n = 2' })).toEqual(['n=2']);
 });
