@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openEmbeddedQueue } from '../../src/scheduler/queue/embedded.js';
 import { scratchFolder } from '../support/scratch.js';
-import { logger, queueContract } from './queue-contract.js';
+import { eventually, logger, queueContract } from './queue-contract.js';
 
 describe('the embedded queue', () => {
   let folder, backend;
@@ -43,4 +43,22 @@ test('a half-made queue, the jobs of an earlier process and a ruined queue are a
   writeFileSync(join(folder, 'global', 'pg_control'), Buffer.alloc(8192));
   expect(await addJob(folder)).toBe(2);
   expect(process.exitCode).toBeFalsy();
+});
+
+test('the space of removed jobs is given back on a timer', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const backend = await openEmbeddedQueue(join(scratchFolder(), 'queue'), logger);
+  const queue = new backend.classes.Queue('passes', backend.options);
+  const bytes = async () => {
+    const { rows } = await backend.options.connection.query(`SELECT pg_relation_size('job') AS size`);
+    return Number(rows[0].size);
+  };
+  await queue.addBulk(Array(50).fill({ name: 'pass', data: {} }));
+  await queue.drain();
+  expect(await bytes()).toBeGreaterThan(0);
+  vi.advanceTimersToNextTimer();
+  await eventually(async () => expect(await bytes()).toBe(0));
+  await queue.close();
+  await backend.close();
 });

@@ -36,8 +36,11 @@ export interface FlowOptions {
 
 const [PASSES, GROUPS] = ['passes', 'groups'];
 const POLL_MS = 500;
-/** A submitter removes its job on reading the result, so this bounds only those that nobody waited for. */
-const UNCLAIMED = { age: HOUR / SECOND, count: 1000 };
+/**
+ * A submitter removes its flow on reading the result, so this bounds only those that nobody waited for. By age alone:
+ * on PostgreSQL a limit on the count makes every job several times as dear.
+ */
+const UNCLAIMED = { age: HOUR / SECOND };
 
 /**
  * A flow is one parent job, the pass, with a child job for each file group. The parent stays active while its children
