@@ -77,10 +77,15 @@ export function parseListing(objects: readonly StoredObject[]): LogListing {
   };
 }
 
-/** The fewest entries that hold the versions from `first` to `last`, or the first version that none holds. */
+/**
+ * The entries that hold the versions from `first` to `last`, or the first version that none holds. Commits are the
+ * record, and compacted files that contradict them exist, so one of those only ever stands in for a missing commit.
+ */
 export function coverVersions(listing: LogListing, first: number, last: number): LogEntry[] | { missing: number } {
+  const fillsGap = (entry: LogEntry): boolean =>
+    versionRange(entry.first, entry.last).some((version) => !listing.commits.has(version));
   const compacted = groupBy(
-    listing.compacted.filter((entry) => entry.last <= last && entry.object.sizeBytes > 0),
+    listing.compacted.filter((entry) => entry.first >= first && entry.last <= last && fillsGap(entry)),
     (entry) => entry.first,
   );
   const entries: LogEntry[] = [];

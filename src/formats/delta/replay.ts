@@ -1,4 +1,5 @@
 /** Action reconciliation: the JSON tail is settled in memory, and the checkpoint is streamed past it. */
+import { DamagedError } from '../../base/errors.js';
 import type { Projection } from '../../table/parquet-records.js';
 import { type Actions, type Add, deletionVectorId, type FileAction, type Remove, type Txn } from './actions.js';
 import { pathKey } from './paths.js';
@@ -27,12 +28,14 @@ export const WHOLE_ADD: Projection = {
 
 const fileKey = (file: FileAction): string => `${pathKey(file.path)}\n${deletionVectorId(file)}`;
 
-function reconcile(tail: readonly Actions[]) {
+function reconcile(tail: readonly Actions[], logFolder: string) {
   const adds = new Map<string, Add>();
   const removes = new Map<string, Remove>();
   const txns = new Map<string, Txn>();
+  const contradicted = new Set<Add>();
   // The actions of one commit have no order. Removes go first, and name a path with one particular deletion vector.
   for (const actions of tail) {
+    const removedHere = new Set(actions.remove);
     for (const remove of actions.remove) {
       const live = adds.get(pathKey(remove.path));
       if (live && deletionVectorId(live) === deletionVectorId(remove)) adds.delete(pathKey(remove.path));
@@ -40,10 +43,15 @@ function reconcile(tail: readonly Actions[]) {
     }
     for (const add of actions.add) {
       adds.set(pathKey(add.path), add);
-      if (removes.size > 0) removes.delete(fileKey(add));
+      const tombstone = removes.size > 0 ? removes.get(fileKey(add)) : undefined;
+      if (tombstone) removes.delete(fileKey(add));
+      if (tombstone && removedHere.has(tombstone)) contradicted.add(add);
     }
     for (const txn of actions.txn) txns.set(txn.appId, txn);
   }
+  // The protocol forbids this, and readers settle it differently: either guess could lose rows or bring them back.
+  const unsettled = [...contradicted].find((add) => adds.get(pathKey(add.path)) === add);
+  if (unsettled) throw new DamagedError(`one entry in ${logFolder} both adds and removes ${unsettled.path}`);
   return { adds, removes, txns };
 }
 
@@ -53,7 +61,7 @@ function reconcile(tail: readonly Actions[]) {
  */
 export async function* replay(snapshot: Snapshot, projection: Projection): AsyncGenerator<ReplayedBatch> {
   const { checkpoint, tail } = await snapshot.segment();
-  const { adds, removes, txns } = reconcile(tail);
+  const { adds, removes, txns } = reconcile(tail, snapshot.log.folder);
   yield { add: [...adds.values()], remove: [...removes.values()], txn: [...txns.values()] };
   if (!checkpoint) return;
   const isRemoved = (file: FileAction): boolean => removes.size > 0 && removes.has(fileKey(file));

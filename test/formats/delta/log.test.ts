@@ -64,11 +64,21 @@ describe('replay', () => {
     expect((await collect((await log.open()).files()))[0].obstacle).toMatch('another spelling');
   });
 
-  test('a compacted file stands in for its commits', async () => {
+  test('a compacted file stands in for missing commits, and never overrules those that exist', async () => {
     const log = appended('a', 'b', 'c');
-    log.putActions(`${padded(1)}.${padded(2)}.compacted.json`, [add('a'), add('b')]);
+    log.putActions(`${padded(1)}.${padded(2)}.compacted.json`, [add('compacted')]);
     expect(await log.live()).toEqual(['a', 'b', 'c']);
+    log.dropCommits(2);
+    expect(await log.live()).toEqual(['c', 'compacted']);
     expect(await (await log.open()).metadataCounts()).toEqual({ deleteFiles: 0, planningFiles: 3 });
+  });
+
+  test('a file that one entry both adds and removes is not guessed at, until a later commit settles it', async () => {
+    const log = appended('a');
+    log.commit([add('b'), remove('b')]);
+    await expect(log.live()).rejects.toThrow('both adds and removes b');
+    log.commit([remove('b')]);
+    expect(await log.live()).toEqual(['a']);
   });
 
   test.each(['', '{"version":', '{"version":1,"size":3}', '{"version":900,"size":3}'])(
