@@ -20,6 +20,14 @@ export interface Partition {
   readonly label: string;
 }
 
+/** The delete files, or the deletion vector, that a reader must apply to a data file. */
+export interface DeleteBurden {
+  readonly positionFiles: number;
+  readonly equalityFiles: number;
+  /** All the keys in those equality files, which other files of the partition share. */
+  readonly equalityRows: number;
+}
+
 /**
  * A live data file. Plain data that survives a trip through a stored record: objects, arrays, maps, scalars and bytes.
  */
@@ -30,12 +38,24 @@ export interface DataFile {
   readonly rowCount: number | undefined;
   /** Stored rows that are known to be deleted. */
   readonly deletedRowCount: number;
+  /** Left out where no delete can apply to it. */
+  readonly deletes?: DeleteBurden;
+  /** Set if it may still store a deleted row or a dropped column. `since` is the earliest that this can have begun. */
+  readonly holdsErased?: { readonly since: number | undefined };
   readonly partition: Partition;
+  /** Its partition is not of the kind that the table gives new files. */
+  readonly hasOldPartitioning?: boolean;
   /** When the table took it in, if that is still known. */
   readonly addedAt: number | undefined;
   /** Why it cannot be rewritten, if so. One wording per cause, since skips are counted by it. */
   readonly obstacle?: string;
   /** The format's own details, for the format alone to read. */
+  readonly native: unknown;
+}
+
+/** A partition under the table's current partitioning. */
+export interface NewPartition extends Partition {
+  /** The format's own details, as plain data. */
   readonly native: unknown;
 }
 
@@ -50,4 +70,6 @@ export interface WrittenFile {
   readonly leaves: ReadonlyMap<number, { readonly sizeBytes: number; readonly valueCount: number }>;
   /** Where each row group starts, ascending. */
   readonly splitOffsets: readonly number[];
+  /** Set where the rewrite moved rows to the table's current partitioning. */
+  readonly partition?: NewPartition;
 }

@@ -1,7 +1,11 @@
 import type { Storage } from '../storage/storage.js';
-import type { ParquetSettings, RowAdjustments, RowOrder, RowSchema } from './engine.js';
-import type { DataFile, FileStats, WrittenFile } from './files.js';
+import type { DataFile, FileStats } from './files.js';
+import type { Pruning } from './pruning.js';
+import type { Rewriting } from './rewriting.js';
 import type { Field } from './schema.js';
+
+export type * from './pruning.js';
+export type * from './rewriting.js';
 
 /** The folder under a table's location that holds Dredge's own records and the trash. */
 export const WORK_FOLDER = '_dredge';
@@ -38,6 +42,8 @@ export interface Version {
   readonly id: bigint;
   readonly createdAt: number;
   readonly operation: string;
+  /** What it did to the table's rows. `remove` may add some too; `none` is maintenance, or a change of metadata. */
+  readonly effect: 'append' | 'remove' | 'none';
   /** Branches and tags that point at it. */
   readonly refs: readonly string[];
 }
@@ -48,87 +54,17 @@ export interface MetadataCounts {
   readonly planningFiles: number;
 }
 
-export interface RewrittenGroup {
-  readonly id: string;
-  /** The version that the inputs were planned from. */
-  readonly baseVersion: bigint;
-  /** `RewriteLayout.id` when the outputs were written. */
-  readonly layoutId: string;
-  /** All from one partition, which the outputs share. */
-  readonly inputs: readonly DataFile[];
-  readonly outputs: readonly WrittenFile[];
-  readonly order: RowOrder | undefined;
-}
-
-export interface RewriteLayout {
-  /** Changes whenever `schema` does. Outputs are written under the layout that their task was planned with. */
-  readonly id: string;
-  readonly schema: RowSchema;
-  readonly parquet: ParquetSettings;
-}
-
-export interface AbandonedGroup {
-  readonly id: string;
-  readonly reason: string;
-}
-
 /** The end of one attempt at an atomic swap. */
 export type CommitOutcome =
   | { readonly kind: 'committed'; readonly version: bigint | undefined }
   | { readonly kind: 'raced'; readonly reason: string } // Nothing landed: reload and try again.
   | { readonly kind: 'unknown'; readonly cause: Error }; // It may have landed, or may yet: delete nothing.
 
-export interface RewriteAttempt {
-  /** Undefined when every group was abandoned, so that nothing was sent. */
-  readonly outcome: CommitOutcome | undefined;
-  readonly abandoned: readonly AbandonedGroup[];
-}
-
-/** A version is kept if it is younger than `olderThanMs`, or among the newest `keepLast`. */
-export interface Retention {
-  readonly olderThanMs: number;
-  readonly keepLast: number;
-  /** For formats whose log outlives the data that it names. */
-  readonly logOlderThanMs: number | undefined;
-}
-
-export interface ExpiredFile {
-  readonly location: string;
-  /** Undefined where the table does not record it. */
-  readonly sizeBytes: number | undefined;
-}
-
-export interface ExpiryPlan {
-  /** Versions that can be read now, and cannot afterwards. */
-  readonly versions: readonly bigint[];
-  /** Branches and tags that have outlived their own maximum age. */
-  readonly refs: readonly string[];
-  /** The oldest version of the main line that stays readable. */
-  readonly oldestKept: Version | undefined;
-  /** What keeps versions that the retention alone would drop, in words. */
-  readonly pins: readonly string[];
-  /** Files that only dropped versions need. The caller deletes them after the commit. */
-  readonly files: readonly ExpiredFile[];
-  /** What the commit itself does besides, in words: a checkpoint to write, log entries to remove. */
-  readonly upkeep: readonly string[];
-  /** One attempt, which never deletes `files`. Undefined when the metadata needs no change. */
-  readonly commit: (() => Promise<CommitOutcome>) | undefined;
-}
-
-export interface OrphanScope {
-  /** True for what is never an orphan, given its path below the table's location. */
-  readonly spares: (relativePath: string) => boolean;
-  /** True if this unreferenced object shows that another table lives here too. Asked before `spares`. */
-  readonly belongsToAnotherTable: (relativePath: string) => Promise<boolean>;
-  /** A stopped streaming writer may yet commit files that were written from this time on. */
-  readonly sparesSince: { readonly time: number; readonly reason: string } | undefined;
-}
-
 /**
  * One table, frozen at the state in which it was loaded. Loading is cheap; file lists are read on demand. Nothing but
  * `prepareChange` and the commits writes to the store.
  */
-export interface Table {
+export interface Table extends Rewriting, Pruning {
   readonly format: string;
   /** As the user addressed it. */
   readonly name: string;
@@ -160,25 +96,4 @@ export interface Table {
   files(): AsyncIterable<DataFile>;
   /** What the metadata records for a file, with what its partition implies. Holds only what can be trusted. */
   recordedStats(file: DataFile): FileStats;
-
-  rewriteLayout(): RewriteLayout;
-  /** Reads the file's deletes. Fails if one is missing or damaged. */
-  rowAdjustments(file: DataFile): Promise<RowAdjustments>;
-  /** Where to put a new file in the partition of `sibling`. The location ends in `fileName`. */
-  newFileLocation(sibling: DataFile, fileName: string): string;
-  /**
-   * One attempt to swap the groups' inputs for their outputs on top of this state, marked with `commitId`. A group is
-   * abandoned unless its base version is an ancestor of this one, and each input is still live with no new deletes.
-   */
-  commitRewrite(commitId: string, groups: readonly RewrittenGroup[]): Promise<RewriteAttempt>;
-  /** The version marked with `commitId`, if there is one after `baseVersion`. */
-  findCommit(commitId: string, baseVersion: bigint): Promise<bigint | undefined>;
-
-  planExpiry(retention: Retention, now: number): Promise<ExpiryPlan>;
-  /**
-   * Every location that any version the metadata knows can need, repeats allowed. Throws rather than leave one out.
-   * Where a format cannot drop versions from its metadata, `oldestKept` leaves out what only older ones need.
-   */
-  referencedFiles(oldestKept?: bigint): AsyncIterable<string>;
-  orphanScope(now: number): OrphanScope;
 }
