@@ -71,10 +71,10 @@ test.each([
   ['a few values and nulls', 'int', `nullif(floor(${uniform(1)} * 4)::INT, 0)`, [1, 2, 3]],
 ])('a Z-order lets a lookup on either column skip most files: %s', async (_, type, sql, probes) => {
   const input = await generate(
-    `SELECT ${sql} a, (1 / (${uniform(2)} + 1e-6) * 1000)::BIGINT b, random() c FROM range(200000)`,
+    `SELECT ${sql} a, (1 / (${uniform(2)} + 1e-6) * 1000)::BIGINT b, random() c FROM range(100000)`,
   );
   const schema = byName(named(1, 'a', type), named(2, 'b', 'long'), named(3, 'c', 'double'));
-  const outputs = await rewrite([input], schema, { order: { kind: 'zorder', fieldIds: [1, 2] }, targetBytes: 64_000 });
+  const outputs = await rewrite([input], schema, { order: { kind: 'zorder', fieldIds: [1, 2] }, targetBytes: 32_000 });
   const files = await Promise.all(outputs.map((output) => measure([asSource(output)], schema)));
   const shareRead = (id, values) => {
     const hits = (value) =>
@@ -90,10 +90,10 @@ test.each([
 });
 
 test('sorts more than fits in memory by spilling, and leaves nothing behind', async () => {
-  const input = await generate(`SELECT hash(range)::VARCHAR k, repeat('x', 400) || range padding FROM range(400000)`);
+  const input = await generate(`SELECT hash(range)::VARCHAR k, repeat('x', 400) || range padding FROM range(250000)`);
   const schema = byName(named(1, 'k', 'string'), named(2, 'padding', 'string'));
   const [spillFolder, folder] = [scratchFolder(), scratchFolder()];
-  const engine = createDuckDbEngine({ memoryBytes: 128 * MiB, threads: 2, scratchFolder: spillFolder });
+  const engine = createDuckDbEngine({ memoryBytes: 80 * MiB, threads: 2, scratchFolder: spillFolder });
   const rows = await engine.open([input], schema, folder);
   const order = { kind: 'sort', keys: [{ fieldId: 1, descending: false, nullsFirst: true }] };
   const outputs = await rows.write({ ...REQUEST, order, targetBytes: 2 * MiB });

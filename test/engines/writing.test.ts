@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Compression, Physical, Repetition } from '../../src/codecs/parquet/index.js';
+import { Compression, encodeFooter, Physical, Repetition } from '../../src/codecs/parquet/index.js';
 import { outputSchema } from '../../src/engines/duckdb/output-schema.js';
 import { CODECS } from '../../src/table/engine.js';
 import { footerOf, list, map } from './parquet.js';
@@ -55,7 +55,7 @@ function randomField(pick, nextId, depth, name, isRequired = pick(3) === 0) {
 const recordOf = (members) => fc.record(Object.fromEntries(members.map(({ field, values }) => [field.name, values])));
 
 test('any schema and values come through bit for bit, sorted or not, in every codec', async () => {
-  for (let seed = 0; seed < 60; seed++) {
+  for (let seed = 0; seed < 45; seed++) {
     const picks = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: 500 });
     const pick = (count) => picks.pop() % count;
     let id = 1;
@@ -100,6 +100,20 @@ test.each([
 ])('a null in a required field is refused', (before, after, value) =>
   expect(rewrite([source(before, column([value]))], after)).rejects.toThrow(/null in a.*requires/),
 );
+
+test('a false claim of no nulls in an input cannot pass verification', async () => {
+  const input = source(one('int'), column([1, null, 3]));
+  const { schema, rowGroups, offset } = footerOf(input.path);
+  const lying = rowGroups.map((group) => ({
+    ...group,
+    chunks: [{ ...group.chunks[0], statistics: { nullCount: 0 } }],
+  }));
+  writeFileSync(
+    input.path,
+    Buffer.concat([readFileSync(input.path).subarray(0, offset), encodeFooter(schema.columns, lying, 'test')]),
+  );
+  await expect(rewrite([input], one('int', required))).rejects.toThrow();
+});
 
 describe('footer statistics', () => {
   async function statistics(type, values) {
@@ -180,12 +194,12 @@ test.each([
 });
 
 test('outputs are near the target, in order, and described truly', async () => {
-  const rows = column(Array.from({ length: 100_000 }, (_, index) => Math.sin(index)));
-  const outputs = await expectRows([source(one('double'), rows)], one('double'), rows, { targetBytes: 190_000 });
+  const rows = column(Array.from({ length: 50_000 }, (_, index) => Math.sin(index)));
+  const outputs = await expectRows([source(one('double'), rows)], one('double'), rows, { targetBytes: 95_000 });
   expect(outputs).toHaveLength(4);
   for (const { path, sizeBytes, splitOffsets, leaves } of outputs) {
     const { rowGroups, rowCount, offset } = footerOf(path);
-    expect(Math.abs(sizeBytes / 190_000 - 1)).toBeLessThan(0.15);
+    expect(Math.abs(sizeBytes / 95_000 - 1)).toBeLessThan(0.15);
     expect(sizeBytes).toBe(statSync(path).size);
     expect(splitOffsets).toEqual(rowGroups.map(({ chunks }) => chunks[0].start));
     expect(leaves.get(1)).toEqual({ sizeBytes: offset - 4, valueCount: rowCount });

@@ -1,5 +1,6 @@
 import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import { mkdir, rm } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { availableParallelism, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 
@@ -30,7 +31,8 @@ interface Started {
 const usableMemory = (): number => Math.min(totalmem(), process.constrainedMemory() || Infinity);
 
 async function start(memoryBytes: number, threads: number, scratchFolder: string): Promise<Started> {
-  const { DuckDBInstance } = await import('@duckdb/node-api');
+  // The package is CommonJS, and `import` would first scan each of its many files for exports.
+  const { DuckDBInstance } = createRequire(import.meta.url)('@duckdb/node-api') as typeof import('@duckdb/node-api');
   await mkdir(scratchFolder, { recursive: true });
   // DuckDB creates the folder when it first spills, so an idle process that is killed leaves nothing.
   const spillFolder = join(scratchFolder, `dredge-spill-${crypto.randomUUID()}`);

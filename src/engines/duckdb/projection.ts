@@ -37,6 +37,8 @@ export interface Target {
 export interface UsedLeaf {
   readonly node: SchemaNode;
   readonly int96?: Conversion['int96'];
+  /** A top-level column that the table requires. */
+  readonly isRequiredColumn?: boolean;
 }
 
 export interface UsedFill {
@@ -151,7 +153,8 @@ class Projector {
     const refuse = (reason: string) => this.target.refuse(`holds ${reason} in ${shape.label}`);
     const conversion = stored.kind === 'leaf' && conversionOf(stored.node, shape.type, this.layout.calendar, refuse);
     if (!conversion) throw this.mismatch(shape, stored);
-    this.leaves.push({ node: stored.node, int96: conversion.int96 });
+    const isRequiredColumn = shape.required && this.target.columns.includes(shape);
+    this.leaves.push({ node: stored.node, int96: conversion.int96, isRequiredColumn });
     return { node: { ...conversion.staged, repetition: repetitionOf(stored), children: [] }, sql: conversion.sql };
   }
 

@@ -32,7 +32,7 @@ const DRAFTED_AS = new Map<number | undefined, number>([
 
 const draftMismatch = (label: string) => new DredgeError(`DuckDB wrote ${label} in a form that Dredge does not expect`);
 
-export const nullInRequired = (label: string): RefusalError =>
+const nullInRequired = (label: string): RefusalError =>
   new RefusalError(`The files hold a null in ${label}, which the table's schema requires`);
 
 function levelMaps(shape: Shape, drafted: SchemaNode | undefined, above: LevelMap, level: number): LevelMap[] {

@@ -99,8 +99,8 @@ export async function openRowSet(
       cause: error,
     });
   };
-  const query: Query = (sql, onProgress) =>
-    resources.query(sql, onProgress).catch(async (error: unknown) => {
+  const query: Query = (sql, options) =>
+    resources.query(sql, options).catch(async (error: unknown) => {
       throw await explain(error, sql.startsWith('COPY'));
     });
   const fingerprint = async (): Promise<Fingerprint> => {

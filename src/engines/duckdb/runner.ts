@@ -4,8 +4,14 @@ import pLimit from 'p-limit';
 import { messageOf } from '../../base/errors.js';
 import type { Database } from './instance.js';
 
+interface QueryOptions {
+  readonly onProgress?: (done: number) => void;
+  /** Slower, for wide rows: each thread of a sort merges 2,048 rows at a time rather than 122,880. */
+  readonly frugal?: boolean;
+}
+
 /** Gives rows of the values that DuckDB's client returns. */
-export type Query = (sql: string, onProgress?: (done: number) => void) => Promise<readonly (readonly unknown[])[]>;
+export type Query = (sql: string, options?: QueryOptions) => Promise<readonly (readonly unknown[])[]>;
 
 /** A query occupies one of libuv's four threads, and file and DNS calls need one too. */
 const MOST_QUERIES = 3;
@@ -23,11 +29,12 @@ async function watchProgress(
 
 export function createRunner(database: Database): Query {
   const limit = pLimit(MOST_QUERIES);
-  return (sql, onProgress) =>
+  return (sql, { onProgress, frugal } = {}) =>
     limit(async () => {
       const connection = await database.connect();
       let timer: NodeJS.Timeout | undefined;
       try {
+        if (frugal) await connection.run('PRAGMA verify_parallelism');
         if (onProgress) timer = await watchProgress(connection, onProgress);
         return (await connection.runAndReadAll(sql)).getRows();
       } catch (error) {

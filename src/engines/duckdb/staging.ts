@@ -1,5 +1,5 @@
 // Copies the sources' pages, undecoded, into one scratch file for each layout, under a footer of our own. DuckDB then
-// opens one file instead of thousands, and sees no user's name, path, logical type or statistic.
+// opens one file instead of thousands, and sees no user's name, path, logical type or bound.
 import { DamagedError, RefusalError } from '../../base/errors.js';
 import { sumBy } from '../../base/collections.js';
 import {
@@ -17,7 +17,7 @@ import type { RowSource } from '../../table/engine.js';
 import type { PrimitiveType } from '../../table/schema.js';
 import { addedColumn, constantChunk, deletedChunk } from './added-columns.js';
 import { calendarOf } from './conversion.js';
-import { type Layout, project, type Projection, type Target } from './projection.js';
+import { type Layout, project, type Projection, type Target, type UsedLeaf } from './projection.js';
 import { breathe, InputFile, ScratchFile } from './scratch-file.js';
 import { memberName } from './shape.js';
 import { quotePath } from './sql.js';
@@ -34,6 +34,8 @@ export interface StagedRows {
   /** What the pages of an average row take. */
   readonly storedBytesPerRow: number;
   readonly uncompressedBytesPerRow: number;
+  /** What an average value takes, uncompressed, in the chunk where that is most. */
+  readonly widestValueBytes: number;
 }
 
 /** Where a staged row group came from. */
@@ -77,17 +79,20 @@ class Stage {
       const chunks: Chunk[] = [];
       for (const index of this.leafIndexes) {
         const chunk = stored[index] as Chunk;
-        const int96 = this.projection.leaves[chunks.length]?.int96;
+        const { int96, isRequiredColumn } = this.projection.leaves[chunks.length] as UsedLeaf;
         if (!READABLE.has(chunk.compression)) {
           throw new RefusalError(`${source.location} is compressed with LZO or an unknown codec`);
         }
-        if (needsTranscoding(chunk, int96)) {
+        const leaf = this.leaves[index] as Leaf;
+        if (needsTranscoding(chunk, leaf, int96)) {
           const bytes = input.read(chunk.start, chunk.storedBytes);
-          const leaf = this.leaves[index] as Leaf;
           chunks.push(this.file.appendChunk(await transcode(bytes, chunk, leaf, int96, source.location)));
           await breathe();
         } else {
-          chunks.push({ ...chunk, start: chunk.start + shift, statistics: undefined });
+          // Told that a column has no nulls, DuckDB writes it as required, which spares re-framing its pages. The row
+          // hash does not rest on that claim.
+          const hasNoNulls = isRequiredColumn && (leaf.maxDefinition === 0 || chunk.statistics?.nullCount === 0);
+          chunks.push({ ...chunk, start: chunk.start + shift, statistics: hasNoNulls ? { nullCount: 0 } : undefined });
         }
       }
       const origin = { source, rowCount, sourceStart: this.rowCount, sourceOrdinal, firstRow };
@@ -200,6 +205,7 @@ export async function stage(sources: readonly RowSource[], target: Target, newPa
       rowCount: storedRows - sumBy(sources, (source) => source.deletedPositions?.length ?? 0),
       storedBytesPerRow: sumBy(chunks, (chunk) => chunk.storedBytes) / storedRows,
       uncompressedBytesPerRow: sumBy(chunks, (chunk) => chunk.uncompressedBytes) / storedRows,
+      widestValueBytes: chunks.reduce((most, chunk) => Math.max(most, chunk.uncompressedBytes / chunk.valueCount), 0),
     };
   } finally {
     for (const { file } of stages.values()) file.close();

@@ -1,5 +1,5 @@
 // Chunks that DuckDB would read wrongly or not at all are staged as new, uncompressed pages: INT96 timestamps, whose
-// nanoseconds it drops and whose early days it misreads, and Hadoop's LZ4.
+// nanoseconds it drops and whose early days it misreads; Hadoop's LZ4; and fixed-length values split into byte streams.
 import { DamagedError, DredgeError, messageOf, RefusalError } from '../../base/errors.js';
 import {
   type Chunk,
@@ -54,8 +54,17 @@ function int96ToInt64(values: Buffer, unit: Unit, refuse: () => never): Buffer {
 
 export const holdsValues = (page: Page): boolean => page.kind === 'dictionary' || page.encoding === Encoding.plain;
 
-export const needsTranscoding = (chunk: Chunk, int96: Unit | undefined): boolean =>
-  int96 !== undefined || chunk.compression === Compression.lz4_hadoop;
+export const needsTranscoding = (chunk: Chunk, leaf: Leaf, int96: Unit | undefined): boolean =>
+  int96 !== undefined ||
+  chunk.compression === Compression.lz4_hadoop ||
+  (leaf.node.length !== undefined && chunk.encodings.includes(Encoding.byteStreamSplit));
+
+function joinByteStreams(streams: Buffer, width: number): Buffer {
+  const count = Math.floor(streams.length / width);
+  return Buffer.alloc(count * width).map(
+    (_, at) => streams[(at % width) * count + Math.floor(at / width)] ?? 0,
+  ) as Buffer;
+}
 
 export async function transcode(
   bytes: Buffer,
@@ -68,8 +77,12 @@ export async function transcode(
   const refuse = (): never => {
     throw new RefusalError(`${location} holds an INT96 timestamp in ${column} that ${int96} cannot hold exactly`);
   };
-  const convert = (page: Page): Page =>
-    int96 && holdsValues(page) ? { ...page, values: int96ToInt64(page.values, int96, refuse) } : page;
+  const { length } = leaf.node;
+  const convert = (page: Page): Page => {
+    if (int96 && holdsValues(page)) return { ...page, values: int96ToInt64(page.values, int96, refuse) };
+    if (!length || page.encoding !== Encoding.byteStreamSplit) return page;
+    return { ...page, encoding: Encoding.plain, values: joinByteStreams(page.values, length) };
+  };
   try {
     const pages = readPages(bytes, leaf, await loadCompressor(chunk.compression));
     const encoded = encodePages(Array.from(pages, convert), UNCOMPRESSED);

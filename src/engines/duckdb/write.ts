@@ -6,7 +6,7 @@ import type { LocalOutput, RowSchema, WriteRequest } from '../../table/engine.js
 import { assemble, fileCountFor } from './assemble.js';
 import { inOrder } from './order.js';
 import { outputSchema } from './output-schema.js';
-import { nullInRequired, planColumns } from './reframe.js';
+import { planColumns } from './reframe.js';
 import type { Query } from './runner.js';
 import { InputFile } from './scratch-file.js';
 import { memberName, type Shape } from './shape.js';
@@ -28,6 +28,7 @@ const VECTOR_ROWS = 2048;
 const MOST_ROW_GROUP_ROWS = 120 * VECTOR_ROWS;
 /** Files are cut between row groups, so this sets how even they come out. */
 const ROW_GROUPS_PER_FILE = 8;
+const LONG_VALUE_BYTES = 48;
 /** The share of progress at which the draft is done. */
 const DRAFTED = 0.95;
 
@@ -50,7 +51,7 @@ function copyOptions({ codec, level }: WriteRequest, groupRows: number): string 
     // Plain and dictionary encodings only, which every vectorised reader has.
     'PARQUET_VERSION v1',
     `COMPRESSION ${quoteText(codec)}`,
-    ...(codec === 'zstd' && level !== undefined ? [`COMPRESSION_LEVEL ${level}`] : []),
+    ...(codec === 'zstd' ? [`COMPRESSION_LEVEL ${level}`] : []),
     `ROW_GROUP_SIZE ${groupRows}`,
     `DATA_PAGE_SIZE_LIMIT ${MiB}`,
     'WRITE_BLOOM_FILTER false',
@@ -58,49 +59,46 @@ function copyOptions({ codec, level }: WriteRequest, groupRows: number): string 
   ].join(', ');
 }
 
-/** DuckDB writes a column as required where it can prove that it has no nulls, which spares re-framing its pages. */
-function withoutForbiddenNulls(sql: string, columns: readonly Shape[]): string {
-  const conditions = columns.flatMap(({ required }, index) => (required ? [`${memberName(index)} IS NOT NULL`] : []));
-  return conditions.length === 0 ? sql : `SELECT * FROM (${sql}) WHERE ${conditions.join(' AND ')}`;
-}
-
-async function explainLostRows({ query, rows, columns }: WriteContext, written: number): Promise<Error> {
-  const hasNulls = columns.map((_, index) => `bool_or(${memberName(index)} IS NULL)`);
-  const [found] = await query(`SELECT ${hasNulls.join(', ')} FROM (${rows.sql})`);
-  const column = columns.find(({ required }, index) => required && found?.[index] === true);
-  if (column) return nullInRequired(column.label);
-  return new DredgeError(`DuckDB wrote ${written} rows where the files declare ${rows.rowCount}`);
-}
-
-/** Dictionaries can hide how wide rows are, so running out of memory is answered with smaller row groups. */
+/**
+ * Dictionaries can hide how wide rows are, so running out of memory is answered with smaller row groups, and with a
+ * sort that merges less at a time.
+ */
 async function draft(context: WriteContext, select: string, request: WriteRequest): Promise<void> {
-  const { onProgress } = request;
-  for (let vectors = rowGroupVectors(context, request); ; vectors = Math.ceil(vectors / 8)) {
+  const { query, draftPath } = context;
+  const onProgress = request.onProgress && ((done: number) => request.onProgress?.(done * DRAFTED));
+  for (
+    let vectors = rowGroupVectors(context, request), frugal = false;
+    ;
+    vectors = Math.ceil(vectors / 8), frugal = true
+  ) {
     try {
-      const sql = `COPY (${select}) TO ${quoteText(context.draftPath)} (${copyOptions(request, vectors * VECTOR_ROWS)})`;
-      await context.query(sql, onProgress && ((done) => onProgress(done * DRAFTED)));
+      const options = copyOptions(request, vectors * VECTOR_ROWS);
+      await query(`COPY (${select}) TO ${quoteText(draftPath)} (${options})`, { onProgress, frugal });
       return;
     } catch (error) {
-      if (vectors === 1 || !messageOf(error).includes('Out of Memory')) throw error;
+      if ((frugal && vectors === 1) || !messageOf(error).includes('Out of Memory')) throw error;
     }
   }
 }
 
-export async function writeRows(context: WriteContext, request: WriteRequest): Promise<LocalOutput[]> {
+/** On numbers and short strings zstd's level 1 is as small as its usual 3, and much faster. Long text needs the 3. */
+function withLevel(request: WriteRequest, rows: StagedRows): WriteRequest {
+  if (request.codec !== 'zstd' || request.level !== undefined) return request;
+  return { ...request, level: rows.widestValueBytes > LONG_VALUE_BYTES ? 3 : 1 };
+}
+
+export async function writeRows(context: WriteContext, asked: WriteRequest): Promise<LocalOutput[]> {
   const { query, rows, columns, draftPath } = context;
+  const request = withLevel(asked, rows);
   const fileCount = fileCountFor(rows.rowCount * rows.storedBytesPerRow, request.targetBytes);
-  const from = await inOrder(
-    query,
-    { ...rows, sql: withoutForbiddenNulls(rows.sql, columns) },
-    columns,
-    request.order,
-    fileCount,
-  );
+  const from = await inOrder(query, rows, columns, request.order, fileCount);
   await draft(context, `SELECT ${columns.map((_, index) => memberName(index)).join(', ')} FROM ${from}`, request);
   const file = new InputFile(draftPath, draftPath);
   try {
     const footer = readFooter(file, draftPath);
-    if (footer.rowCount !== rows.rowCount) throw await explainLostRows(context, footer.rowCount);
+    if (footer.rowCount !== rows.rowCount) {
+      throw new DredgeError(`DuckDB wrote ${footer.rowCount} rows where the files declare ${rows.rowCount}`);
+    }
     const wanted = outputSchema(context.schema);
     const plans = planColumns(columns, footer.schema.columns, wanted);
     return await assemble({ file, footer, plans, columns: wanted }, request, context.newOutputPath);

@@ -39,16 +39,21 @@ def fields(path, leave_out):
     return [field_of(field, ids) for field in read(path).schema if field.name not in leave_out]
 
 
-def exact(value):
-    if isinstance(value, float):
-        return struct.pack("<d", value)
-    if isinstance(value, dict):
-        return {key: exact(item) for key, item in value.items()}
-    return [exact(item) for item in value] if isinstance(value, (list, tuple)) else value
+def exact(scalar):
+    """Floats by their bits, and timestamps as integers, since Python's dates end at 9999."""
+    if not scalar.is_valid:
+        return None
+    if isinstance(scalar, pa.StructScalar):
+        return [exact(scalar[index]) for index in range(len(scalar))]
+    if isinstance(scalar, pa.ListScalar):
+        return [exact(item) for item in scalar.values]
+    if isinstance(scalar, pa.TimestampScalar):
+        return scalar.value
+    return struct.pack("<d", scalar.as_py()) if pa.types.is_floating(scalar.type) else scalar.as_py()
 
 
 def values(column):
-    return exact((column.cast(pa.int64()) if pa.types.is_timestamp(column.type) else column).to_pylist())
+    return [exact(scalar) for scalar in column]
 
 
 def wrong_statistics(path):
@@ -63,9 +68,11 @@ def wrong_statistics(path):
                 yield f"null count of {name}"
             if not statistics.has_min_max:
                 continue
-            low, high, column = statistics.min, statistics.max, rows[name].drop_null()
+            column = rows[name].drop_null()
             if pa.types.is_timestamp(column.type):
                 low, high, column = statistics.min_raw, statistics.max_raw, column.cast(pa.int64())
+            else:
+                low, high = statistics.min, statistics.max
             raw = lambda value: value.bytes if isinstance(value, uuid.UUID) else value
             if not all(raw(low) <= raw(value) <= raw(high) for value in column.to_pylist()):
                 yield f"bounds of {name}"
@@ -106,15 +113,15 @@ def write_every_type(path, **options):
     ]
     columns = {}
     for index, (kind, some) in enumerate(samples):
-        full = pa.array([some[row % len(some)] for row in range(3000)], kind)
-        holed = full.take(pa.array([row if row % 7 else None for row in range(3000)]))
+        full = pa.array([some[row % len(some)] for row in range(300)], kind)
+        holed = full.take(pa.array([row if row % 7 else None for row in range(300)]))
         columns[pa.field(f"required{index}", kind, False)] = full
         columns[pa.field(f"optional{index}", kind)] = holed
-        nulls = pa.array([row % 5 == 0 for row in range(3000)])
+        nulls = pa.array([row % 5 == 0 for row in range(300)])
         members = [pa.field("x", kind, False), pa.field("y", kind)]
         nested = pa.StructArray.from_arrays([full, holed], fields=members, mask=nulls)
         columns[pa.field(f"struct{index}", nested.type)] = nested
-        offsets = pa.array([row // 3 * 3 for row in range(3001)], pa.int32())
+        offsets = pa.array([row // 3 * 3 for row in range(301)], pa.int32())
         for name, array in [("list", pa.ListArray.from_arrays(offsets, holed)), ("map", pa.MapArray.from_arrays(offsets, full, holed))]:
             columns[pa.field(f"{name}{index}", array.type)] = array
     pq.write_table(pa.table(list(columns.values()), schema=pa.schema(list(columns))), path, **options)

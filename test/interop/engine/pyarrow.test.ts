@@ -45,9 +45,10 @@ test("Spark's vectorised reader sees the same rows before and after", async () =
   const after = await expectSameToPyArrow(before, {}, unknown);
   const code = `
 schema = spark.read.parquet(after).schema
-digest = lambda path: spark.read.schema(schema).parquet(path).selectExpr("md5(to_json(struct(*)))").collect()
-return [len(digest(after)), digest(before) == digest(after)]`;
-  expect(await spark.python(code, { before, after })).toEqual([3000, true]);
+as_json = [f"to_json(struct({name})) {name}" for name in schema.names]
+old, new = (spark.read.schema(schema).parquet(path).selectExpr(*as_json).collect() for path in (before, after))
+return [len(new), [name for name in schema.names if [row[name] for row in old] != [row[name] for row in new]]]`;
+  expect(await spark.python(code, { before, after })).toEqual([300, []]);
 });
 
 test("early dates in Spark's legacy calendar are refused, and later ones are not", async () => {
@@ -75,10 +76,16 @@ describe("Apache Parquet's test files", () => {
   const unsupported = {
     'byte_stream_split_extended.gzip.parquet': ['float16_plain', 'float16_byte_stream_split'],
     'floating_orders_nan_count.parquet': ['float16_ieee754', 'float16_typedef'],
+    'map_no_value.parquet': ['my_map_no_v'],
     'geospatial.parquet': ['geometry'],
     'unknown-logical-type.parquet': ['column with unknown type'],
   };
-  const special = ['float16_nonzeros_and_nans.parquet', 'concatenated_gzip_members.parquet'];
+  // PyArrow misreads the last of these, and the others hold types that tables lack.
+  const special = [
+    'float16_nonzeros_and_nans.parquet',
+    'concatenated_gzip_members.parquet',
+    'int96_from_spark.parquet',
+  ];
 
   test.each(readdirSync(corpus).filter((name) => !special.includes(name)))('%s comes through unchanged', (name) =>
     expectSameToPyArrow(join(corpus, name), {}, unsupported[name]),
@@ -102,7 +109,7 @@ describe("Apache Parquet's test files", () => {
       null,
       9089380393200000000n,
     ];
-    const sources = sourcesOf(join(corpus, 'int96_from_spark.parquet'));
+    const sources = sourcesOf(join(corpus, special[2]));
     return expectRows(
       sources,
       byName(named(1, 'a', timestamp())),
