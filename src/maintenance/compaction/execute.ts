@@ -7,7 +7,7 @@ import type { DataFile, WrittenFile } from '../../table/files.js';
 import type { Field } from '../../table/schema.js';
 import type { Table } from '../../table/table.js';
 import { orderTag } from '../clustering/order.js';
-import { requireSupported } from '../guards.js';
+import { refuse, requireSupported } from '../guards.js';
 import { fileNamer } from './file-names.js';
 import type { RewriteTask } from './plan.js';
 import { StaleTaskError } from './results.js';
@@ -131,6 +131,7 @@ export async function executeRewrite(table: Table, task: RewriteTask, options: E
   if (table.uuid !== task.tableUuid) throw new StaleTaskError('the table was dropped and created again');
   requireSupported(table, 'rewrite');
   if (table.rewriteLayout().id !== task.layoutId) throw new StaleTaskError('the schema changed after planning');
+  if ((await table.deleteFiles?.equalityDeletes(task.inputs))?.length) throw refuse(table, 'equality deletes apply');
   await table.prepareChange();
 
   await mkdir(options.scratchFolder, { recursive: true });
