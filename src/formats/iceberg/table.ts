@@ -10,14 +10,13 @@ import { scalarColumns } from '../../table/schema.js';
 import type { Action, MetadataCounts, RewriteLayout, Table } from '../../table/table.js';
 import { cachedFiles } from './avro-files.js';
 import { identityValues, liveDataFiles, nativeOf, partitionValuesOf } from './data-files.js';
-import { oldestFirst, planExpiry, versionOf } from './expiry.js';
+import { oldestFirst, versionOf } from './expiry.js';
 import { configuredFolders, newDataLocation } from './locations.js';
 import { holdsData, liveCount, readManifestList } from './manifest-list.js';
 import type { MetadataStore } from './metadata-store.js';
 import { parseMetadata, specOf, type TableMetadata } from './metadata.js';
-import { orphanScope } from './orphan-scope.js';
 import { parquetSettings, refusalOf, tableSettings } from './properties.js';
-import { referencedFiles } from './reachability.js';
+import { pruningOf } from './pruning.js';
 import { recordedStats } from './recorded-metrics.js';
 import { COMMIT_ID_KEY, commitRewrite, type CommitContext } from './rewrite.js';
 
@@ -120,14 +119,6 @@ function tableAt(name: string, context: CommitContext, metadata: TableMetadata):
     findCommit: (commitId) =>
       Promise.resolve([...metadata.snapshots.values()].find(({ summary }) => summary[COMMIT_ID_KEY] === commitId)?.id),
 
-    planExpiry(retention, now) {
-      const send: MetadataStore['commit'] = (base, change) => {
-        requireAllowed('expire');
-        return store.commit(base, change);
-      };
-      return planExpiry(metadata, send, retention, now);
-    },
-    referencedFiles: () => referencedFiles(metadata),
-    orphanScope: (now) => orphanScope(metadata, now),
+    ...pruningOf(context, metadata, requireAllowed),
   };
 }
