@@ -122,8 +122,9 @@ describe('matching columns', () => {
   test('refuses a file without ids when the table has no name mapping', () =>
     expectRefusal([source([leaf('a', 'int32')], [{}])], one('int'), 'lake/input.parquet has no field ids'));
 
-  test('keeps the order of sources whose schemas alternate', async () => {
+  test('keeps the order of sources whose schemas differ or alternate', async () => {
     const inputs = [1, 2, 3, 4].map((value) => source(one(value % 2 ? 'int' : 'long'), column([value, -value])));
+    await expectRows(inputs.slice(1, 3), one('long'), column([2, -2, 3, -3]));
     await expectRows(inputs, one('long'), column([1, -1, 2, -2, 3, -3, 4, -4]));
   });
 

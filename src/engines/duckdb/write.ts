@@ -29,6 +29,8 @@ const MOST_ROW_GROUP_ROWS = 120 * VECTOR_ROWS;
 /** Files are cut between row groups, so this sets how even they come out. */
 const ROW_GROUPS_PER_FILE = 8;
 const LONG_VALUE_BYTES = 48;
+/** Watching costs a query, and fewer rows are written before the first report is due. */
+const FEWEST_WATCHED_ROWS = 20_000;
 /** The share of progress at which the draft is done. */
 const DRAFTED = 0.95;
 
@@ -65,7 +67,8 @@ function copyOptions({ codec, level }: WriteRequest, groupRows: number): string 
  */
 async function draft(context: WriteContext, select: string, request: WriteRequest): Promise<void> {
   const { query, draftPath } = context;
-  const onProgress = request.onProgress && ((done: number) => request.onProgress?.(done * DRAFTED));
+  const isWatched = request.onProgress !== undefined && context.rows.rowCount >= FEWEST_WATCHED_ROWS;
+  const onProgress = isWatched ? (done: number) => request.onProgress?.(done * DRAFTED) : undefined;
   for (
     let vectors = rowGroupVectors(context, request), frugal = false;
     ;

@@ -1,9 +1,9 @@
 // Z-order keys from ranks. A sample of each column is halved again and again; each halving yields one bit of the rank.
-// The halvings become one nested CASE whose results are ranks with their bits already spread out, so that a row costs
-// one comparison per bit and interleaving is an OR.
+// A row finds its cell by one lookup in a constant list for each bit, with no branches. One more lookup gives the
+// cell's rank with its bits already spread out, so that interleaving is an OR.
 import { compareScalars, type Scalar } from '../../table/schema.js';
 import type { Query } from './runner.js';
-import { rawLiteral, rawResult, type ScalarLeaf } from './shape.js';
+import { rawLiteral, rawResult, rawType, type ScalarLeaf } from './shape.js';
 import type { StagedRows } from './staging.js';
 
 const SAMPLE_ROWS = 8192;
@@ -45,25 +45,34 @@ function middleOf({ before }: Distribution, from: number, to: number): number {
   return middle;
 }
 
-/** A column with few values runs out of halvings early, so its rank lies in the highest bits. */
-function rankSql(
-  leaf: Omit<ScalarLeaf, 'keySql'>,
-  distribution: Distribution,
-  bitWeights: readonly bigint[],
-  keyType: string,
-): string {
-  const halve = (from: number, to: number, depth: number, rank: bigint): string => {
-    const weight = bitWeights[depth];
-    if (weight === undefined || to - from < 2) return `${rank}`;
-    const middle = middleOf(distribution, from, to);
-    const isUpper =
-      distribution.values[middle - 1] === null
-        ? `${leaf.sql} IS NOT NULL`
-        : `${leaf.sql} >= ${rawLiteral(distribution.values[middle] as NonNullable<Sampled>, leaf.type)}`;
-    const [upper, lower] = [halve(middle, to, depth + 1, rank | weight), halve(from, middle, depth + 1, rank)];
-    return `CASE WHEN ${isUpper} THEN ${upper} ELSE ${lower} END`;
-  };
-  return `(${halve(0, distribution.values.length, 0, 0n)})::${keyType}`;
+/**
+ * For each bit, the value at which each cell so far is halved; null where it holds one value. A column with few values
+ * runs out of halvings early, so its rank lies in the highest bits.
+ */
+function boundaries(distribution: Distribution, bits: number): Sampled[][] {
+  let cells: (readonly [number, number])[] = [[0, distribution.values.length]];
+  return Array.from({ length: bits }, () => {
+    const cuts = cells.map(([from, to]) => ({
+      from,
+      to,
+      middle: to - from < 2 ? to : middleOf(distribution, from, to),
+    }));
+    cells = cuts.flatMap(({ from, middle, to }) => [[from, middle] as const, [middle, to] as const]);
+    return cuts.map(({ middle, to }) => (middle < to ? (distribution.values[middle] as Sampled) : null));
+  });
+}
+
+/** Cells count from 1, as DuckDB's lists do. A null, as key or boundary, goes to the lower half. */
+function halveSql(column: number, { type }: ScalarLeaf, cuts: readonly Sampled[]): string {
+  const list = `[${cuts.map((cut) => (cut === null ? 'NULL' : rawLiteral(cut, type))).join(', ')}]::${rawType(type)}[]`;
+  const cell = `cell${column}`;
+  return `${cell} + ${cell} - ((key${column} >= (${list})[${cell}]) IS NOT TRUE)::BIGINT AS ${cell}`;
+}
+
+function spreadRanks(column: number, columnCount: number, bits: number): string {
+  const spread = (rank: number) => BigInt(`0b${[...rank.toString(2)].join('0'.repeat(columnCount - 1))}`);
+  const ranks = Array.from({ length: 2 ** bits }, (_, rank) => spread(rank) << BigInt(columnCount - 1 - column));
+  return `('[${ranks.join(',')}]'::${bits * columnCount < 32 ? 'INTEGER' : 'BIGINT'}[])[cell${column}]`;
 }
 
 function bitsPerColumn(distributions: readonly Distribution[], wantedCells: number): number {
@@ -90,19 +99,12 @@ export async function inZOrder(
     distributionOf(sample.map((row) => rawResult(row[index], type))),
   );
   const bits = bitsPerColumn(distributions, Math.max(rows.rowCount / ROWS_PER_CELL, fileCount * CELLS_PER_FILE));
-  const keyBits = bits * leaves.length;
-  const ranks = leaves.map((leaf, index) => {
-    const weights = Array.from(
-      { length: bits },
-      (_, depth) => 1n << BigInt(keyBits - 1 - depth * leaves.length - index),
-    );
-    return rankSql(
-      { type: leaf.type, sql: `key${index}` },
-      distributions[index] as Distribution,
-      weights,
-      keyBits < 32 ? 'INTEGER' : 'BIGINT',
-    );
-  });
-  const keys = leaves.map(({ keySql }, index) => `${keySql} AS key${index}`);
-  return `(SELECT *, ${keys.join(', ')} FROM (${rows.sql})) ORDER BY ${ranks.join(' | ')}`;
+  const cuts = distributions.map((distribution) => boundaries(distribution, bits));
+  const keys = leaves.map(({ keySql }, column) => `${keySql} AS key${column}, 1::BIGINT AS cell${column}`);
+  let sql = `SELECT *, ${keys.join(', ')} FROM (${rows.sql})`;
+  for (let bit = 0; bit < bits; bit++) {
+    const halved = leaves.map((leaf, column) => halveSql(column, leaf, cuts[column]?.[bit] ?? []));
+    sql = `SELECT * REPLACE (${halved.join(', ')}) FROM (${sql})`;
+  }
+  return `(${sql}) ORDER BY ${leaves.map((_, column) => spreadRanks(column, leaves.length, bits)).join(' | ')}`;
 }
