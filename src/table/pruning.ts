@@ -1,4 +1,28 @@
+import { DAY } from '../base/units.js';
 import type { CommitOutcome, Version } from './table.js';
+
+/** How to tell writers that keep their position in the table's history, and how long to wait for one. */
+export interface WriterPatience {
+  /** A position, or a staged snapshot, is given up once it is older than this. */
+  readonly idleMs: number;
+  /** Summary keys that hold a position, besides those of the engines that the format knows. */
+  readonly markerKeys: readonly string[];
+}
+
+/** Job ids change on redeployment, so a position that never lapsed would pin history for ever. */
+export const USUAL_PATIENCE: WriterPatience = { idleMs: 7 * DAY, markerKeys: [] };
+
+/** A reader that follows the table's history. It needs every version since the one that was current `lagMs` ago. */
+export interface Consumer {
+  readonly name: string;
+  readonly lagMs: number;
+}
+
+export const TIERS = ['daily', 'weekly', 'monthly', 'yearly'] as const;
+export type Tier = (typeof TIERS)[number];
+
+/** For how many finished periods of each kind, in UTC, the version that closed the period is kept. */
+export type Tiers = Readonly<Partial<Record<Tier, number>>>;
 
 /** A version is kept if it is younger than `olderThanMs`, or among the newest `keepLast`. */
 export interface Retention {
@@ -6,6 +30,10 @@ export interface Retention {
   readonly keepLast: number;
   /** For formats whose log outlives the data that it names. */
   readonly logOlderThanMs: number | undefined;
+  readonly writers?: WriterPatience;
+  readonly consumers?: readonly Consumer[];
+  /** Undefined leaves the tags of earlier runs as they are. A tier that is left out keeps nothing. */
+  readonly keep?: Tiers;
 }
 
 export interface ExpiredFile {
@@ -40,6 +68,35 @@ export interface OrphanScope {
   readonly sparesSince: { readonly time: number; readonly reason: string } | undefined;
 }
 
+/** What to do about the files that describe a table. Each format takes the settings that it has a use for. */
+export interface MetadataUpkeep {
+  /** Manifests are rewritten once that saves a reader this many of them. Undefined: never. */
+  readonly minManifests: number | undefined;
+  /** Metadata files that the table no longer names go at this age. Undefined: never. */
+  readonly olderThanMs: number | undefined;
+  /** Whether to drop the schemas and partition specs that nothing uses. */
+  readonly dropUnused: boolean;
+  /** Whether to checkpoint a log that is due for it. */
+  readonly checkpoint: boolean;
+}
+
+export interface MetadataStep {
+  /** What it does, in words. */
+  readonly description: string;
+  /** One attempt. */
+  commit(): Promise<CommitOutcome>;
+}
+
+export interface RollbackPlan {
+  readonly target: Version;
+  /** The commits whose effect on the rows is undone, oldest first. */
+  readonly undone: readonly Version[];
+  /** Every file that the target needs and the current version does not show to be there. */
+  neededFiles(): AsyncIterable<string>;
+  /** One attempt, which lands only on the version that it was planned from. Undefined when nothing would change. */
+  readonly commit: (() => Promise<CommitOutcome>) | undefined;
+}
+
 /** The part of a table that drops its history, and knows which files it needs. */
 export interface Pruning {
   planExpiry(retention: Retention, now: number): Promise<ExpiryPlan>;
@@ -48,5 +105,5 @@ export interface Pruning {
    * Where a format cannot drop versions from its metadata, `oldestKept` leaves out what only older ones need.
    */
   referencedFiles(oldestKept?: bigint): AsyncIterable<string>;
-  orphanScope(now: number): OrphanScope;
+  orphanScope(now: number, writers?: WriterPatience): OrphanScope;
 }
