@@ -1,0 +1,12 @@
+import type { FileTotals } from '../reports.js';
+
+/** What became of expired files that were not simply deleted. */
+export interface ExpiryOutcome {
+  /** Files that wait for their grace to pass. The first run from `dueAt`, an ISO time, deletes them. */
+  readonly deferred?: FileTotals & { readonly dueAt: string };
+  /** Set when the files that are reported as deleted go to the trash. */
+  readonly trashed?: true;
+  readonly trashRun?: string;
+  /** What earlier runs had put in the trash, and is now gone for good. */
+  readonly purged?: FileTotals;
+}
