@@ -34,6 +34,8 @@ function primitiveType(name: string): PrimitiveType | undefined {
   return PRIMITIVES.get(/^(var)?char\(\d+\)$/.test(name) ? 'string' : name);
 }
 
+const INTEGER_DIGITS = [3, 5, 10, 19];
+
 function isWidening(from: PrimitiveType | undefined, to: PrimitiveType | undefined): boolean {
   if (!from || !to) return false;
   const integers = ['byte', 'short', 'int', 'long'];
@@ -41,7 +43,8 @@ function isWidening(from: PrimitiveType | undefined, to: PrimitiveType | undefin
   if (to.kind === 'decimal') {
     const digits = to.precision - to.scale;
     if (from.kind === 'decimal') return to.scale >= from.scale && digits >= from.precision - from.scale;
-    return rank >= 0 && digits >= (from.kind === 'long' ? 20 : 10);
+    // The preview of the feature allowed any decimal that holds every value.
+    return digits >= (INTEGER_DIGITS[rank] ?? Infinity);
   }
   if (to.kind === 'double') return from.kind === 'float' || (rank >= 0 && from.kind !== 'long');
   if (to.kind === 'timestamp') return from.kind === 'date' && !to.utc;

@@ -1,28 +1,16 @@
-import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { dredge, dredgeJson } from '../../support/dredge.js';
-import { scratchFolder } from '../../support/scratch.js';
 import { deltars, spark } from '../peers/index.js';
-import { expireFully } from './expire-fully.js';
-
-const corpus = fileURLToPath(new URL('../../../../shared/corpus/delta', import.meta.url));
-const names = readdirSync(corpus).map((file) => file.replace('.tar.gz', ''));
+import { expireFully, names, unpack } from './corpus.js';
 
 const REFUSED = {
   simple_table_features: 'blahabl',
   'spark-shredded-variant-preview-delta': 'variantShredding-preview',
   table_with_liquid_clustering: 'liquid',
 };
-
-function unpack(name) {
-  const folder = scratchFolder();
-  execFileSync('tar', ['-xzf', join(corpus, `${name}.tar.gz`), '-C', folder, '--strip-components=1']);
-  return folder;
-}
 
 const contents = (folder) =>
   readdirSync(folder, { recursive: true, encoding: 'utf8' })
@@ -35,15 +23,25 @@ const contents = (folder) =>
           .digest('hex'),
     ]);
 
-/** delta-rs is much the faster, so Spark judges only what delta-rs cannot read. */
-async function judge(url) {
-  const byDeltaRs = () => deltars.rows(url);
-  const bySpark = () => spark.rows(`SELECT * FROM delta.\`${url}\``);
-  return byDeltaRs().then(
-    (before) => ({ before, rows: byDeltaRs }),
-    async () => ({ before: await bySpark(), rows: bySpark }),
+const bySpark = (url) => spark.rows(`SELECT * FROM delta.\`${url}\``);
+
+/** PyArrow casts each live file to the table's current types. */
+const byPyArrow = (url) =>
+  deltars.python(
+    `table = load_delta(url)
+schema = pa.schema(table.schema().to_arrow())
+return canonical(pa.concat_tables(pq.read_table(file).cast(schema) for file in table.file_uris()))`,
+    { url },
   );
-}
+
+/** delta-rs is much the fastest, so it judges every table that it reads correctly. */
+const OTHER_JUDGES = {
+  // Spark does not read it with default settings: only the preview allowed its change from byte to decimal(4,1).
+  'type-widening': byPyArrow,
+  // delta-rs wraps its INT96 values of the year 9999 round to 1816.
+  table_with_edge_timestamps: bySpark,
+  'basic-with-vacuum-protocol-check-feature': bySpark,
+};
 
 /** By delta-rs's reading of the log, so that Dredge is not the judge of whether it had work to do. */
 const fullestPartition = (url) =>
@@ -73,7 +71,8 @@ test.each(names.filter((name) => !(name in REFUSED)))(
   '%s keeps its rows through compaction and expiry',
   async (name) => {
     const url = unpack(name);
-    const { before, rows } = await judge(url);
+    const rows = () => (OTHER_JUDGES[name] ?? deltars.rows)(url);
+    const before = await rows();
     const isRewritable = (await fullestPartition(url)) > 1;
 
     const { commits } = await dredgeJson(['compact', url, '--min-files', '2']);
