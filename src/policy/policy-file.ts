@@ -53,10 +53,10 @@ const policySchema = keys({
 /** The content of `policies/policy.schema.json`. */
 export function policyJsonSchema(): object {
   const schema = z.toJSONSchema(policySchema, { io: 'input', target: 'draft-7' });
-  const published = Object.entries(schema.properties ?? {}).map(([key, property]) => {
+  const published = Object.entries(schema.properties ?? {}).map(([key, property]): [string, unknown] => {
     const { description, anyOf } = property as z.core.JSONSchema.BaseSchema;
-    if (isSection(key)) return [key, { description, anyOf: [anyOf?.[0], { type: 'boolean' }] }] as const;
-    return [key, key === 'tables' || key === 'exclude' ? { description, ...LIST_JSON } : property] as const;
+    if (isSection(key)) return [key, { description, anyOf: [anyOf?.[0], { type: 'boolean' }] }];
+    return [key, key === 'tables' || key === 'exclude' ? { description, ...LIST_JSON } : property];
   });
   return {
     ...schema,

@@ -1,5 +1,5 @@
 import { messageOf, UsageError } from '../base/errors.js';
-import { kindOf, sectionOf, SETTING_KEYS, type Settings, type Stated } from './settings.js';
+import { kindOf, sectionOf, SETTING_KEYS, type Stated } from './settings.js';
 import { kebabCase, suggest } from './spelling.js';
 
 const PREFIX = 'dredge.';
@@ -32,5 +32,5 @@ export function readProperties(table: string, properties: Readonly<Record<string
     settings[section] = true;
     names.set(section, name);
   }
-  return { settings: settings as Settings, sourceOf: (key) => `table property ${names.get(key)}` };
+  return { settings, sourceOf: (key) => `table property ${names.get(key)}` };
 }
