@@ -11,7 +11,8 @@ export interface Skip extends FileTotals {
 
 export interface PlannedGroup extends FileTotals {
   readonly partition: string;
-  readonly strategy: 'bin-pack' | 'sort' | 'zorder';
+  /** `fold-deletes` leaves the data files as they are, and gives each one set of deletes. */
+  readonly strategy: 'bin-pack' | 'sort' | 'zorder' | 'fold-deletes';
   readonly reason: string;
 }
 
@@ -30,6 +31,8 @@ export interface GroupResult {
   readonly inputs: FileTotals;
   readonly outputs?: FileTotals;
   readonly rows?: number;
+  /** Rows that writers deleted during the rewrite, and that were deleted from its outputs. */
+  readonly remappedRows?: number;
 }
 
 export interface CompactionReport extends CompactionPreview {
@@ -83,6 +86,16 @@ export interface TrashReport {
   readonly skips: readonly Skip[];
 }
 
+/** Where deleted rows and dropped columns may still be stored. Times are ISO, and say since when, where known. */
+export interface ErasureReport {
+  readonly oldestAt: string | undefined;
+  readonly holders: readonly {
+    readonly kind: 'file' | 'snapshot' | 'tag' | 'trash' | 'bucket-versioning';
+    readonly detail: string;
+    readonly since: string | undefined;
+  }[];
+}
+
 export interface HealthReport {
   readonly table: string;
   readonly format: string;
@@ -95,6 +108,7 @@ export interface HealthReport {
   /** Each bucket holds the files below `belowBytes` that no earlier bucket does. The last has no limit. */
   readonly sizes: readonly (FileTotals & { readonly belowBytes: number | undefined })[];
   readonly deletes: { readonly files: number; readonly rows: number };
+  readonly deletedData: ErasureReport;
   readonly snapshots: { readonly count: number; readonly oldestAt: string | undefined };
   readonly planningFiles: number;
   readonly clustering: { readonly by: string | undefined; readonly clustered: FileTotals };

@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { judgeDeletes } from '../../src/maintenance/compaction/cheap-tier.js';
 import { fileNamer, originOf } from '../../src/maintenance/compaction/file-names.js';
 import { splitIntoGroups } from '../../src/maintenance/compaction/groups.js';
 import { isCandidate, judgePartition } from '../../src/maintenance/compaction/selection.js';
+import { restraintFor } from '../../src/maintenance/compaction/yielding.js';
 
 const rules = { targetBytes: 1000, minFiles: 5, deleteRatio: 0.3, orderTag: undefined };
 const clustering = { ...rules, orderTag: 'z1' };
@@ -18,11 +20,13 @@ const file = (sizeBytes, more = {}) => ({
 const ours = (sizeBytes, origin = {}) =>
   file(sizeBytes, { location: `/t/${fileNamer({ targetBytes: 1000, runId: 'run', ...origin })(0)}` });
 const several = (length, make) => Array.from({ length }, make);
-const verdict = (files, by = rules) =>
-  judgePartition(
-    files.filter((one) => isCandidate(one, by)),
-    by,
-  ).kind;
+function verdict(files, by = rules, activity = undefined) {
+  const rows = 100 * files.length;
+  const candidates = files.filter((one) => isCandidate(one, by, rows));
+  return judgePartition(candidates, by, rows, restraintFor(activity, 1000, 100)).kind;
+}
+const burdened = (positionFiles, equalityFiles, more = {}) =>
+  file(1000, { deletes: { positionFiles, equalityFiles, equalityRows: equalityFiles }, ...more });
 
 test('small files are merged once there are min-files of them', () => {
   expect(verdict(several(4, () => file(10)))).toBe('skip');
@@ -41,10 +45,52 @@ test('what one run left is merged again only for a larger target', () => {
   expect(verdict(leftovers, { ...rules, targetBytes: 2000 })).toBe('rewrite');
 });
 
-test('a file of any size is rewritten at the delete ratio, or at any deletes when purging', () => {
+test('a file of any size is rewritten at the delete ratio', () => {
   expect(verdict([file(1000, { deletedRowCount: 29 })])).toBe('tidy');
   expect(verdict([file(1000, { deletedRowCount: 30 })])).toBe('rewrite');
-  expect(verdict([file(1000, { deletedRowCount: 1 })], { ...rules, purge: true })).toBe('rewrite');
+});
+
+test("equality keys count against the whole partition's rows", () => {
+  expect(verdict(several(2, () => burdened(0, 59)))).toBe('tidy');
+  expect(verdict(several(2, () => burdened(0, 60)))).toBe('rewrite');
+});
+
+test('deleted data is erased when it is due or of unknown age, beside any writer', () => {
+  const busy = { overwritesAt: [999], rowDeletesAt: [] };
+  const erasing = (since) => verdict([file(1000, { holdsErased: { since } })], { ...rules, eraseBefore: 500 }, busy);
+  expect([erasing(501), erasing(500), erasing(undefined)]).toEqual(['tidy', 'rewrite', 'rewrite']);
+});
+
+test('a window rewrites the files that had deletes when it opened', () => {
+  const inWindow = (since) => verdict([burdened(1, 0, { holdsErased: { since } })], { ...rules, windowOpenedAt: 500 });
+  expect([inWindow(499), inWindow(501)]).toEqual(['rewrite', 'tidy']);
+});
+
+test('files keep an old partitioning unless asked to move', () => {
+  const old = [file(1000, { hasOldPartitioning: true })];
+  expect([verdict(old), verdict(old, { ...rules, repartition: true })]).toEqual(['tidy', 'rewrite']);
+});
+
+test.each([
+  ['rows were just updated', { rowDeletesAt: [950] }, 20],
+  ['rows are updated often', { rowDeletesAt: [400, 500, 600, 700, 800, 890] }, 20],
+  ['files were just replaced', { overwritesAt: [950] }, 50],
+  ['the writer has gone quiet', { overwritesAt: [800], rowDeletesAt: [850] }, 5],
+])('where %s, small files wait accordingly', (_, activity, enough) => {
+  const merging = (length) =>
+    verdict(
+      several(length, () => file(10)),
+      rules,
+      activity,
+    );
+  expect([merging(enough - 1), merging(enough)]).toEqual(['skip', 'rewrite']);
+});
+
+test('delete files are folded at min-files, and equality deletes only by a sole compactor', () => {
+  const folding = (files, soleCompactor) => judgeDeletes(files, { minFiles: 5, soleCompactor }).kind;
+  expect([folding([burdened(4, 0)]), folding([burdened(5, 0), burdened(1, 0)])]).toEqual(['tidy', 'rewrite']);
+  expect([folding([burdened(0, 5)]), folding([burdened(0, 5)], true)]).toEqual(['skip', 'rewrite']);
+  expect(folding([burdened(5, 0), burdened(1, 0, { obstacle: 'it is ORC' })])).toBe('skip');
 });
 
 test('files in another order, or none, are clustered', () => {

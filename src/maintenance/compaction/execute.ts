@@ -132,6 +132,7 @@ export async function executeRewrite(table: Table, task: RewriteTask, options: E
   requireSupported(table, 'rewrite');
   if (table.rewriteLayout().id !== task.layoutId) throw new StaleTaskError('the schema changed after planning');
   if ((await table.deleteFiles?.equalityDeletes(task.inputs))?.length) throw refuse(table, 'equality deletes apply');
+  if (task.summary.strategy === 'fold-deletes') throw refuse(table, 'delete files cannot be folded');
   await table.prepareChange();
 
   await mkdir(options.scratchFolder, { recursive: true });

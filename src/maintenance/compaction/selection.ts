@@ -2,13 +2,18 @@ import { sumBy } from '../../base/collections.js';
 import type { RewritePolicy } from '../../policy/resolved.js';
 import type { DataFile } from '../../table/files.js';
 import { originOf } from './file-names.js';
+import type { Restraint } from './yielding.js';
 
 /** Which files are worth rewriting. Pure rules over one file, or over one partition's candidates. */
 export interface SelectionRules extends Pick<RewritePolicy, 'targetBytes' | 'minFiles' | 'deleteRatio'> {
   /** The tag of the order that files should have, if any. */
   readonly orderTag: string | undefined;
-  /** Takes every file that holds deleted rows. */
-  readonly purge?: boolean;
+  /** Takes every file that has held a deleted row or a dropped column since this time. */
+  readonly eraseBefore?: number;
+  /** Takes every file that had deletes when the maintenance window opened, and so each file once per window. */
+  readonly windowOpenedAt?: number;
+  /** Takes every file that has an old partitioning. */
+  readonly repartition?: boolean;
   /** Takes every file. */
   readonly all?: boolean;
 }
@@ -27,14 +32,33 @@ export const isSmall = (file: DataFile, targetBytes: number): boolean =>
 export const lacksOrder = (file: DataFile, orderTag: string | undefined): boolean =>
   orderTag !== undefined && originOf(file.location)?.orderTag !== orderTag;
 
-const holdsManyDeletes = ({ deletedRowCount, rowCount }: DataFile, rules: SelectionRules): boolean =>
-  deletedRowCount > 0 && (rules.purge === true || deletedRowCount >= rules.deleteRatio * (rowCount ?? 0));
+const erasedBefore = ({ holdsErased }: DataFile, time: number | undefined): boolean =>
+  holdsErased !== undefined && time !== undefined && (holdsErased.since ?? -Infinity) <= time;
 
-export const isCandidate = (file: DataFile, rules: SelectionRules): boolean =>
+/** Erasure is a deadline, so neither settling nor a busy writer puts it off. */
+export const mustErase = (file: DataFile, rules: SelectionRules): boolean => erasedBefore(file, rules.eraseBefore);
+
+const waitedForWindow = (file: DataFile, rules: SelectionRules): boolean =>
+  file.deletes !== undefined && erasedBefore(file, rules.windowOpenedAt);
+
+const mustMove = (file: DataFile, rules: SelectionRules): boolean =>
+  rules.repartition === true && file.hasOldPartitioning === true;
+
+/** Which rows an equality key deletes is unknown until it is applied, so each is taken to hit one of the partition's. */
+function holdsManyDeletes(file: DataFile, rules: SelectionRules, partitionRows: number): boolean {
+  const byPosition = file.deletedRowCount / Math.max(1, file.rowCount ?? 0);
+  const byEquality = (file.deletes?.equalityRows ?? 0) / Math.max(1, partitionRows);
+  return byPosition + byEquality > 0 && byPosition + byEquality >= rules.deleteRatio;
+}
+
+export const isCandidate = (file: DataFile, rules: SelectionRules, partitionRows: number): boolean =>
   rules.all === true ||
   isSmall(file, rules.targetBytes) ||
   lacksOrder(file, rules.orderTag) ||
-  holdsManyDeletes(file, rules);
+  mustErase(file, rules) ||
+  mustMove(file, rules) ||
+  waitedForWindow(file, rules) ||
+  holdsManyDeletes(file, rules, partitionRows);
 
 /** What one earlier run left is already as merged as it gets at this target size, so it counts as one file. */
 function mergeableCount(files: readonly DataFile[], targetBytes: number): number {
@@ -47,21 +71,38 @@ function mergeableCount(files: readonly DataFile[], targetBytes: number): number
 
 const bytesOf = (files: readonly DataFile[]): number => sumBy(files, (file) => file.sizeBytes);
 
+/** Waiting until new bytes match the clustered bytes they join keeps a trickle from rewriting those on every pass. */
+function clusteringReason(candidates: readonly DataFile[], rules: SelectionRules): string | undefined {
+  const unclustered = candidates.filter((file) => lacksOrder(file, rules.orderTag));
+  if (unclustered.length === 0 || 2 * bytesOf(unclustered) < bytesOf(candidates)) return undefined;
+  return `${unclustered.length} ${unclustered.length === 1 ? 'file is' : 'files are'} not clustered`;
+}
+
 /** All of a partition's candidates are rewritten or none, so that a second run finds nothing left to do. */
-export function judgePartition(candidates: readonly DataFile[], rules: SelectionRules): Verdict {
+export function judgePartition(
+  candidates: readonly DataFile[],
+  rules: SelectionRules,
+  partitionRows: number,
+  restraint?: Restraint,
+): Verdict {
   const rewrite = (reason: string): Verdict => ({ kind: 'rewrite', reason });
+  const any = (rule: (file: DataFile, rules: SelectionRules, partitionRows: number) => boolean): boolean =>
+    candidates.some((file) => rule(file, rules, partitionRows));
   if (rules.all) return rewrite('every file was asked for');
+  if (any(mustErase)) return rewrite('files hold deleted data that must be erased');
+  if (any(holdsManyDeletes)) return rewrite('files have reached delete-ratio');
+  if (any(waitedForWindow)) return rewrite('files hold deleted rows, and the window is open');
 
   const small = candidates.filter((file) => isSmall(file, rules.targetBytes));
   const mergeable = mergeableCount(small, rules.targetBytes);
-  if (mergeable >= Math.max(2, rules.minFiles)) return rewrite(`${small.length} small files`);
-  if (candidates.some((file) => holdsManyDeletes(file, rules))) return rewrite('files hold deleted rows');
-
-  // Waiting until new bytes match the clustered bytes they join keeps a trickle from rewriting those on every pass.
-  const unclustered = candidates.filter((file) => lacksOrder(file, rules.orderTag));
-  if (unclustered.length > 0 && 2 * bytesOf(unclustered) >= bytesOf(candidates)) {
-    return rewrite(`${unclustered.length} ${unclustered.length === 1 ? 'file is' : 'files are'} not clustered`);
+  const minFiles = Math.max(2, rules.minFiles);
+  const reason =
+    (any(mustMove) ? 'files have an old partition spec' : undefined) ??
+    (mergeable >= minFiles ? `${small.length} small files` : clusteringReason(candidates, rules));
+  if (reason !== undefined) {
+    const waits = restraint !== undefined && mergeable < minFiles * restraint.patience;
+    return waits ? { kind: 'skip', reason: restraint.reason } : rewrite(reason);
   }
-  if (mergeable < 2 && unclustered.length === 0) return { kind: 'tidy' };
+  if (mergeable < 2 && !candidates.some((file) => lacksOrder(file, rules.orderTag))) return { kind: 'tidy' };
   return { kind: 'skip', reason: `fewer than ${rules.minFiles} small files in the partition (min-files)` };
 }

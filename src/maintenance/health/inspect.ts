@@ -1,12 +1,14 @@
+import { groupBy } from '../../base/collections.js';
 import { formatDuration, MiB } from '../../base/units.js';
 import type { ExpiryPolicy, RewritePolicy } from '../../policy/resolved.js';
 import type { Action, Table, Version } from '../../table/table.js';
 import { describeClustering, orderTag } from '../clustering/order.js';
-import { CompactionPlanner } from '../compaction/plan.js';
+import { CompactionPlanner } from '../compaction/planner.js';
 import { isSmall, lacksOrder } from '../compaction/selection.js';
 import { originOf } from '../compaction/file-names.js';
 import type { CompactionPreview, HealthReport } from '../reports.js';
 import { addTotals, NO_FILES, plusFile } from '../totals.js';
+import { ErasureSurvey } from './erasure.js';
 
 const SIZE_LIMITS = [MiB, 8 * MiB, 32 * MiB, 128 * MiB, 512 * MiB, undefined];
 const ACTIONS: readonly Action[] = ['rewrite', 'expire', 'remove-orphans'];
@@ -18,10 +20,13 @@ export interface HealthStandards {
 }
 
 function compactionAdvice({ groups }: CompactionPreview): string[] {
-  if (groups.length === 0) return [];
-  const partitions = new Set(groups.map(({ partition }) => partition)).size;
-  const where = partitions > 1 ? ` in ${partitions} partitions` : '';
-  return [`compact: ${addTotals(groups).files} files${where} are worth rewriting`];
+  const byGain = groupBy(groups, ({ strategy }) =>
+    strategy === 'fold-deletes' ? 'have delete files worth merging' : 'are worth rewriting',
+  );
+  return [...byGain].map(([gain, some]) => {
+    const partitions = new Set(some.map(({ partition }) => partition)).size;
+    return `compact: ${addTotals(some).files} files${partitions > 1 ? ` in ${partitions} partitions` : ''} ${gain}`;
+  });
 }
 
 function expiryAdvice(versions: readonly Version[], { olderThanMs, keepLast }: HealthStandards['expiry'], now: number) {
@@ -35,6 +40,7 @@ function expiryAdvice(versions: readonly Version[], { olderThanMs, keepLast }: H
 export async function inspectTable(table: Table, standards: HealthStandards, now: number): Promise<HealthReport> {
   const { targetBytes } = standards.rewrite;
   const planner = new CompactionPlanner(table, { ...standards.rewrite, settleMs: 0 }, now);
+  const erasure = new ErasureSurvey();
   const tag = planner.order && orderTag(planner.order);
   const sizes = SIZE_LIMITS.map((belowBytes) => ({ belowBytes, ...NO_FILES }));
   const partitions = new Set<string>();
@@ -42,6 +48,7 @@ export async function inspectTable(table: Table, standards: HealthStandards, now
   let rows: number | undefined = 0;
   for await (const file of table.files()) {
     planner.add(file);
+    erasure.add(file);
     partitions.add(file.partition.key);
     rows = rows === undefined || file.rowCount === undefined ? undefined : rows + file.rowCount - file.deletedRowCount;
     deletedRows += file.deletedRowCount;
@@ -67,6 +74,7 @@ export async function inspectTable(table: Table, standards: HealthStandards, now
     smallFiles,
     sizes,
     deletes: { files: counts.deleteFiles, rows: deletedRows },
+    deletedData: await erasure.finish(table, versions),
     snapshots: { count: versions.length, oldestAt: versions[0] && new Date(versions[0].createdAt).toISOString() },
     planningFiles: counts.planningFiles,
     clustering: { by: clustering && describeClustering(clustering), clustered },

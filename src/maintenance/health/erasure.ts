@@ -1,0 +1,64 @@
+import type { DataFile } from '../../table/files.js';
+import type { Table, Version } from '../../table/table.js';
+import { listTrash } from '../orphans/trash.js';
+import type { ErasureReport } from '../reports.js';
+
+interface Holder {
+  readonly kind: ErasureReport['holders'][number]['kind'];
+  readonly detail: string;
+  readonly since: number | undefined;
+}
+
+const iso = (time: number | undefined): string | undefined =>
+  time === undefined ? undefined : new Date(time).toISOString();
+
+/** Versions up to a removal may hold its rows: the ones before it as live rows, and itself under a delete file. */
+function historyHolders(versions: readonly Version[], current: bigint | undefined): Holder[] {
+  const removalFrom = (index: number) => versions.slice(index).find(({ effect }) => effect === 'remove');
+  const last = versions.findLastIndex(({ effect }) => effect === 'remove');
+  const holding = versions.slice(0, last + 1).filter(({ id }) => id !== current);
+  const [oldest] = holding;
+  if (oldest === undefined) return [];
+  const detail = `${holding.length} old ${holding.length === 1 ? 'version' : 'versions'}, from ${oldest.id} on`;
+  const tags = holding.flatMap((version) =>
+    version.refs.map((name): Holder => ({
+      kind: 'tag',
+      detail: name,
+      since: removalFrom(versions.indexOf(version))?.createdAt,
+    })),
+  );
+  return [{ kind: 'snapshot', detail, since: removalFrom(0)?.createdAt }, ...tags];
+}
+
+/** Finds where deleted data may still be stored, as far as metadata shows. */
+export class ErasureSurvey {
+  #files = 0;
+  #oldest: DataFile | undefined;
+
+  add(file: DataFile): void {
+    if (file.holdsErased === undefined) return;
+    this.#files++;
+    const sinceOf = (one: DataFile): number => one.holdsErased?.since ?? -Infinity;
+    if (this.#oldest === undefined || sinceOf(file) < sinceOf(this.#oldest)) this.#oldest = file;
+  }
+
+  async finish(table: Table, versions: readonly Version[]): Promise<ErasureReport> {
+    const holders = historyHolders(versions, table.version);
+    if (this.#oldest) {
+      const detail = this.#oldest.location + (this.#files > 1 ? ` and ${this.#files - 1} more` : '');
+      holders.unshift({ kind: 'file', detail, since: this.#oldest.holdsErased?.since });
+    }
+    for (const { run, trashedAt, paths } of await listTrash(table)) {
+      const holdsRows = paths.some((path) => /\.(parquet|orc)$/.test(path));
+      if (holdsRows) holders.push({ kind: 'trash', detail: `run ${run}`, since: Date.parse(trashedAt) });
+    }
+    if (await table.storage.keepsVersions?.(table.location)) {
+      holders.push({ kind: 'bucket-versioning', detail: 'the bucket keeps deleted objects', since: undefined });
+    }
+    const times = holders.flatMap(({ since }) => since ?? []);
+    return {
+      oldestAt: iso(times.length > 0 ? Math.min(...times) : undefined),
+      holders: holders.map((holder) => ({ ...holder, since: iso(holder.since) })),
+    };
+  }
+}
