@@ -95,3 +95,56 @@ export function decodeRoaring64(bytes: Buffer, cardinality: number): BigInt64Arr
   }
   return values;
 }
+
+function uint32(value: number): Buffer {
+  const bytes = Buffer.alloc(4);
+  bytes.writeUInt32LE(value);
+  return bytes;
+}
+
+/** Cuts ascending values wherever they differ above their lowest `bits`. */
+function splitAbove(values: BigInt64Array, bits: bigint): { key: number; values: BigInt64Array }[] {
+  const parts = [];
+  for (let start = 0, end = 0; start < values.length; start = end) {
+    const key = (values[start] ?? 0n) >> bits;
+    const limit = (key + 1n) << bits;
+    while (end < values.length && (values[end] ?? 0n) < limit) end++;
+    parts.push({ key: Number(key), values: values.subarray(start, end) });
+  }
+  return parts;
+}
+
+function encodeContainer(values: BigInt64Array): Buffer {
+  const lows = Uint16Array.from(values, (value) => Number(value & 0xffffn));
+  if (lows.length <= LARGEST_ARRAY) return Buffer.from(lows.buffer);
+  const bitset = Buffer.alloc(BITSET_BYTES);
+  for (const low of lows) bitset[low >> 3] = bitset.readUInt8(low >> 3) | (1 << (low & 7));
+  return bitset;
+}
+
+function encodeBitmap32(values: BigInt64Array): Buffer {
+  const containers = splitAbove(values, 16n);
+  const header = Buffer.alloc(8 + 8 * containers.length);
+  header.writeUInt32LE(COOKIE_WITHOUT_RUNS);
+  header.writeUInt32LE(containers.length, 4);
+  let offset = header.length;
+  const bodies = containers.map((container, index) => {
+    const body = encodeContainer(container.values);
+    header.writeUInt16LE(container.key % 0x10000, 8 + 4 * index);
+    header.writeUInt16LE(container.values.length - 1, 10 + 4 * index);
+    header.writeUInt32LE(offset, 8 + 4 * (containers.length + index));
+    offset += body.length;
+    return body;
+  });
+  return Buffer.concat([header, ...bodies]);
+}
+
+/** Takes values that are ascending, with no repeats, and not negative. */
+export function encodeRoaring64(values: BigInt64Array): Buffer {
+  if (values.some((value, index) => value <= (values[index - 1] ?? -1n))) {
+    throw new RangeError('the values of a bitmap must be ascending and not negative');
+  }
+  const buckets = splitAbove(values, 32n);
+  const bitmaps = buckets.flatMap((bucket) => [uint32(bucket.key), encodeBitmap32(bucket.values)]);
+  return Buffer.concat([uint32(buckets.length), uint32(0), ...bitmaps]);
+}

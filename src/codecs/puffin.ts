@@ -1,0 +1,68 @@
+/** Puffin files of deletion vectors. A vector is framed as in Delta: its length, a magic number, a bitmap, a checksum. */
+import { crc32 } from 'node:zlib';
+import { DamagedError } from '../base/errors.js';
+import { decodeRoaring64, encodeRoaring64 } from './roaring.js';
+
+const FILE_MAGIC = Buffer.from('PFA1');
+const VECTOR_MAGIC = Buffer.from('d1d33964', 'hex');
+/** The reserved id of a row's position, which is what a vector is computed from. */
+const ROW_POSITION_ID = 2147483645;
+
+export interface Vector {
+  readonly dataFile: string;
+  readonly positions: BigInt64Array;
+}
+
+export interface PlacedVector {
+  readonly dataFile: string;
+  readonly cardinality: number;
+  readonly offset: number;
+  readonly length: number;
+}
+
+export function encodeVector(positions: BigInt64Array): Buffer {
+  const blob = Buffer.concat([Buffer.alloc(4), VECTOR_MAGIC, encodeRoaring64(positions), Buffer.alloc(4)]);
+  blob.writeUInt32BE(blob.length - 8);
+  blob.writeUInt32BE(crc32(blob.subarray(4, -4)), blob.length - 4);
+  return blob;
+}
+
+/** Throws `DamagedError` unless the bytes are exactly one vector of `cardinality` positions. */
+export function decodeVector(blob: Buffer, cardinality: number): BigInt64Array {
+  if (blob.length < 12 || blob.readUInt32BE() !== blob.length - 8) {
+    throw new DamagedError('its length differs from the recorded one');
+  }
+  if (!blob.subarray(4, 8).equals(VECTOR_MAGIC)) throw new DamagedError('it is in an unknown format');
+  if (blob.readUInt32BE(blob.length - 4) !== crc32(blob.subarray(4, -4))) {
+    throw new DamagedError('its checksum is wrong');
+  }
+  return decodeRoaring64(blob.subarray(8, -4), cardinality);
+}
+
+function encodeFooter(vectors: readonly PlacedVector[]): Buffer {
+  const blobs = vectors.map(({ dataFile, cardinality, offset, length }) => ({
+    type: 'deletion-vector-v1',
+    fields: [ROW_POSITION_ID],
+    'snapshot-id': -1,
+    'sequence-number': -1,
+    offset,
+    length,
+    properties: { 'referenced-data-file': dataFile, cardinality: String(cardinality) },
+  }));
+  const payload = Buffer.from(JSON.stringify({ blobs, properties: { 'created-by': 'dredge' } }));
+  const sizeAndFlags = Buffer.alloc(8);
+  sizeAndFlags.writeInt32LE(payload.length);
+  return Buffer.concat([FILE_MAGIC, payload, sizeAndFlags, FILE_MAGIC]);
+}
+
+export function encodePuffin(vectors: readonly Vector[]): { bytes: Buffer; placed: PlacedVector[] } {
+  const parts: Buffer[] = [FILE_MAGIC];
+  let end = FILE_MAGIC.length;
+  const placed = vectors.map(({ dataFile, positions }) => {
+    const blob = encodeVector(positions);
+    parts.push(blob);
+    end += blob.length;
+    return { dataFile, cardinality: positions.length, offset: end - blob.length, length: blob.length };
+  });
+  return { bytes: Buffer.concat([...parts, encodeFooter(placed)]), placed };
+}
