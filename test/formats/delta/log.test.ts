@@ -92,6 +92,14 @@ describe('replay', () => {
     },
   );
 
+  test('a checkpoint that is not on a local disk is downloaded', async () => {
+    const log = appended('a', 'b');
+    await checkpoint(log);
+    log.dropCommits(0, 1, 2);
+    const table = await log.open({ storage: storageWith({ localPath: () => undefined }) });
+    expect(await log.live(await table.reload())).toEqual(['a', 'b']);
+  });
+
   test('a multi-part checkpoint counts only when it is whole', async () => {
     const log = appended('from-commit');
     const part = (number) => `_delta_log/${padded(1)}.checkpoint.000000000${number}.0000000002.parquet`;
