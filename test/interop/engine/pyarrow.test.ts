@@ -45,7 +45,9 @@ test("Spark's vectorised reader sees the same rows before and after", async () =
   const after = await expectSameToPyArrow(before, {}, unknown);
   const code = `
 schema = spark.read.parquet(after).schema
-as_json = [f"to_json(struct({name})) {name}" for name in schema.names]
+# As a JSON key, a binary would print as its address.
+plain = lambda name: f"map_entries({name})" if name.startswith("map") else name
+as_json = [f"to_json(struct({plain(name)})) {name}" for name in schema.names]
 old, new = (spark.read.schema(schema).parquet(path).selectExpr(*as_json).collect() for path in (before, after))
 return [len(new), [name for name in schema.names if [row[name] for row in old] != [row[name] for row in new]]]`;
   expect(await spark.python(code, { before, after })).toEqual([300, []]);
