@@ -23,7 +23,7 @@ export interface SampleSpec {
   readonly properties?: Readonly<Record<string, string>>;
 }
 
-export interface SampleFile extends WrittenFile {
+export interface SampleFile extends Omit<WrittenFile, 'partition'> {
   /** In the order of `partitionBy`. */
   readonly partition: readonly (Scalar | null)[];
 }
@@ -89,9 +89,9 @@ export function deltaSample(spec: SampleSpec, storage: Storage, parquet: Parquet
     load: () => delta.openDeltaTable(options(systemClock)),
     async commit(files, at) {
       const before = await delta.openDeltaTable(options(stoppedAt(at)));
-      const added = files.map((file) => ({
+      const added = files.map(({ partition, ...file }) => ({
         ...file,
-        partitionValues: Object.fromEntries(partitionBy.map((name, index) => [name, file.partition[index] ?? null])),
+        partitionValues: Object.fromEntries(partitionBy.map((name, index) => [name, partition[index] ?? null])),
       }));
       const after = await delta.appendFiles(before, added);
       // Beside another writer, the newest version may be theirs.
