@@ -9,6 +9,7 @@ import { fileFilter } from '../filter/file-filter.js';
 import type { CompactionPreview, PlannedGroup } from '../reports.js';
 import { NO_FILES, plusFile, SkipTally, totalsOf } from '../totals.js';
 import { judgeDeletes } from './cheap-tier.js';
+import { originOf } from './file-names.js';
 import { groupLimit, splitIntoGroups } from './groups.js';
 import { isCandidate, judgePartition, mustErase, type SelectionRules, type Verdict } from './selection.js';
 import { restraintFor } from './yielding.js';
@@ -137,7 +138,8 @@ export class CompactionPlanner {
   /** Counts a file that is not as a skip. */
   #isReady(file: DataFile): boolean {
     const { settleMs } = this.request;
-    const settlesAt = (file.addedAt ?? -Infinity) + settleMs;
+    // Settling is for writers, who often come back to fresh rows. Those in our own outputs have settled already.
+    const settlesAt = originOf(file.location) ? -Infinity : (file.addedAt ?? -Infinity) + settleMs;
     if (file.obstacle !== undefined) this.#skips.add(file.obstacle, file);
     else if (settleMs > 0 && settlesAt > this.now && !mustErase(file, this.#rules)) {
       this.#skips.add(`added less than ${formatDuration(settleMs)} ago (settle)`, file);
