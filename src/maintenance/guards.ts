@@ -26,10 +26,10 @@ export function requireDeletable(table: Table, action: Action, policy: Pick<Reso
 }
 
 /** The same table as it is now. Whatever was planned for a table that was since recreated is void. */
-export async function reloadSameTable(table: Table, action: Action): Promise<Table> {
+export async function reloadSameTable(table: Table, action?: Action): Promise<Table> {
   const head = await table.reload();
   if (head.uuid !== table.uuid) throw refuse(table, 'it was dropped and created again while it was being maintained');
-  requireSupported(head, action);
+  if (action) requireSupported(head, action);
   return head;
 }
 

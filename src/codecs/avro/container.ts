@@ -23,6 +23,8 @@ export interface Container {
    * of the last block, if there is one: a file that was cut between two blocks shows no other sign of it.
    */
   forEach(visit: (record: RecordView) => void): number | undefined;
+  /** The encoded records, decompressed, for readers that can pass over what they have seen before. */
+  blocks(): { readonly count: number; readonly bytes: Buffer }[];
 }
 
 type Decompress = (block: Buffer) => Buffer;
@@ -50,7 +52,7 @@ async function decompressorFor(codec: string, location: string): Promise<Decompr
   }
 }
 
-function blamingFile<T>(location: string, read: () => T): T {
+export function blamingFile<T>(location: string, read: () => T): T {
   try {
     return read();
   } catch (cause) {
@@ -102,6 +104,7 @@ export async function openContainer(bytes: Buffer, location: string): Promise<Co
     bodyBytes,
     header: (key) => header.get(key)?.toString(),
     forEach: (visit) => blamingFile(location, () => visitAll(visit)),
+    blocks: () => blamingFile(location, () => blocks.map(({ count, bytes }) => ({ count, bytes: decompress(bytes) }))),
   };
 }
 

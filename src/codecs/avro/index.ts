@@ -6,7 +6,7 @@
  * - `record-view`: picks fields out of a record, or copies them to another schema, without decoding the rest
  */
 export { asBuffer, ByteReader, ByteWriter } from './bytes.js';
-export { ContainerWriter, openContainer, type Container } from './container.js';
+export { blamingFile, ContainerWriter, openContainer, type Container } from './container.js';
 export { RecordView } from './record-view.js';
 export { fieldType, parseRecordSchema, withoutNull, type AvroField, type RecordType } from './schema.js';
 export { encodeRecord, rekeyed, type AvroRecord, type AvroValue } from './values.js';

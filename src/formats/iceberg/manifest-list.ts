@@ -69,7 +69,7 @@ function readCounts(view: RecordView, addedId: number): StatusCounts | undefined
   return added < 0 || existing < 0 || deleted < 0 ? undefined : { added, existing, deleted };
 }
 
-function readLink(view: RecordView): ManifestLink {
+export function readLink(view: RecordView): ManifestLink {
   const location = needed(view.text(MANIFEST.location), 'manifest_path');
   if (isKey(view.value(MANIFEST.keyMetadata)))
     throw new RefusalError(`${location} is encrypted, which is not supported`);
@@ -120,14 +120,8 @@ const inlineManifest = (location: string, container: Container): ManifestFile =>
  * A list that was cut between two blocks is valid Avro, and only the snapshot's totals give it away. Some writers get
  * those wrong, so they are believed only when the list does not end in the short block that a finished file has.
  */
-function requireWhole(
-  location: string,
-  { summary }: Snapshot,
-  links: readonly ManifestLink[],
-  lastBlock?: number,
-): void {
+export function requireWhole(location: string, { summary }: Snapshot, listed: number, lastBlock?: number): void {
   if (lastBlock !== undefined && lastBlock < SMALLEST_FULL_BLOCK) return;
-  const listed = sumBy(links, ({ files }) => liveCount(files));
   const recorded = Number(summary['total-data-files']) + Number(summary['total-delete-files'] ?? 0);
   if (listed < recorded) throw damaged(location, `it accounts for ${listed} files, and its snapshot for ${recorded}`);
 }
@@ -145,7 +139,8 @@ async function readList<T extends ManifestLink>(
   }
   const links: T[] = [];
   const lastBlock = forEachRecord(await open(manifests), (view) => links.push(read(view)));
-  requireWhole(manifests, snapshot, links, lastBlock);
+  const listed = sumBy(links, ({ files }) => liveCount(files));
+  requireWhole(manifests, snapshot, listed, lastBlock);
   return links;
 }
 

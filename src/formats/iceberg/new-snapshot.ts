@@ -68,7 +68,7 @@ function summaryOf(
 }
 
 /** Setting a ref replaces all of it, so its retention is repeated. */
-function moveMain({ stored }: TableMetadata, id: bigint): Update {
+export function moveMain({ stored }: TableMetadata, id: bigint): Update {
   const main = objectOf(objectOf(stored.json.refs)[MAIN]);
   const retention = Object.entries({
     'min-snapshots-to-keep': numberOf(main['min-snapshots-to-keep']),

@@ -69,7 +69,7 @@ function unparseable(properties: Properties, key: string, least: number): string
 
 const DELTA_VIEW = 'this Iceberg metadata is a view of a Delta table (UniForm): maintain the Delta table instead';
 
-function tableRefusal({ formatVersion, properties, stored }: TableMetadata): string | undefined {
+export function tableRefusal({ formatVersion, properties, stored }: TableMetadata): string | undefined {
   if (properties['encryption.key-id'] !== undefined || objectsIn(stored.json['encryption-keys']).length > 0) {
     return 'Iceberg table encryption is not supported';
   }
