@@ -15,7 +15,9 @@ const threeCommits = (id, properties) =>
 
 function testTotals(table) {
   test("the snapshot's totals are those of Spark's metadata tables", async () => {
-    const [{ summary }] = await spark.sql<any>(`SELECT summary FROM ${table.id}.snapshots WHERE operation = 'replace'`);
+    const [{ summary }] = await spark.sql<{ summary: Record<string, string> }>(
+      `SELECT summary FROM ${table.id}.snapshots WHERE operation = 'replace'`,
+    );
     const [totals] = await spark.sql(`SELECT string(count_if(content = 0)) AS \`total-data-files\`,
       string(count_if(content > 0)) AS \`total-delete-files\`,
       string(sum(file_size_in_bytes)) AS \`total-files-size\`,

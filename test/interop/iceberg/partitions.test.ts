@@ -27,7 +27,7 @@ const FILTERS = [
 ];
 
 const filesPerPartition = (id, snapshotId) =>
-  pyiceberg.python<any>(
+  pyiceberg.python<Record<string, number>>(
     `
     from collections import Counter
     files = [task.file for task in load_table(id).scan(snapshot_id=int(snapshotId)).plan_files()]

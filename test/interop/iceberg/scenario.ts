@@ -20,7 +20,7 @@ export interface Scenario {
   /** Set where the policy's retention rightly keeps every replaced file. */
   readonly keepsFiles?: boolean;
   /** Declares more tests. `table` is filled in by the time they run. */
-  readonly also?: (table: any) => void;
+  readonly also?: (table) => void;
 }
 
 /** Half an hour off the hour, with daylight saving: nothing may depend on where Dredge runs. */
@@ -105,7 +105,7 @@ function testAppending(scenario, table) {
 /** All the scenarios share one project and its two runs. `config` adds keys to `dredge.yaml`. */
 export function describeScenarios(title, scenarios: readonly Scenario[], config = {}) {
   describe(title, () => {
-    const tables: any[] = scenarios.map(() => ({}));
+    const tables = scenarios.map(() => ({}));
     const exits = [];
     let project;
 

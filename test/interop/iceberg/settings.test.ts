@@ -16,7 +16,7 @@ const withProperties = (properties) => (id) =>
 
 /** Evaluates `expression` over the Parquet `file` at each of the table's locations. */
 const inspectFiles = (id, locations, expression) =>
-  pyiceberg.python<any[]>(
+  pyiceberg.python<unknown[]>(
     `io = load_table(id).io
 return [${expression} for file in (pq.ParquetFile(io.new_input(location).open()) for location in locations)]`,
     { id, locations },

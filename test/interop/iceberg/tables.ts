@@ -6,8 +6,15 @@ export const tableProperties = (properties) =>
     .map(([key, value]) => `'${key}' = '${value}'`)
     .join(', ')})`;
 
+interface TableState {
+  readonly metadata: string;
+  readonly files: string[];
+  /** Oldest first. */
+  readonly snapshots: { id: string; operation: string; list: string }[];
+}
+
 export const stateOf = (id) =>
-  pyiceberg.python<any>(
+  pyiceberg.python<TableState>(
     `
     table = load_table(id)
     entries = [entry for m in table.current_snapshot().manifests(table.io) for entry in m.fetch_manifest_entry(table.io)]
@@ -66,7 +73,7 @@ export const readers = {
     ),
   }),
   pyiceberg: (id, filters = []) =>
-    pyiceberg.python<any>(
+    pyiceberg.python<{ rows: string[]; selected: unknown[] }>(
       `
       table = load_table(id)
       ids = lambda text: sorted(table.scan(text, ("id",)).to_arrow()["id"].to_pylist())

@@ -4,6 +4,7 @@
 import { appendFileSync } from 'node:fs';
 import promises from 'node:fs/promises';
 import { syncBuiltinESMExports } from 'node:module';
+import process from 'node:process';
 
 const { folder, step, moment, log } = JSON.parse(process.env.KILL_PLAN);
 const isTemporary = (path) => path.endsWith('.tmp');
