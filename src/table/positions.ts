@@ -1,0 +1,24 @@
+import { sumBy } from '../base/collections.js';
+import type { Positions } from './rewriting.js';
+
+export const NO_POSITIONS: Positions = new BigInt64Array(0);
+
+/** The parts may be in any order, and may hold repeats. */
+export function unionOf(parts: readonly BigInt64Array[]): Positions {
+  const all = new BigInt64Array(sumBy(parts, ({ length }) => length));
+  let end = 0;
+  for (const part of parts) {
+    all.set(part, end);
+    end += part.length;
+  }
+  return all.sort().filter((position, index) => position !== all[index - 1]);
+}
+
+/** Those of `positions` that are not in `excluded`. */
+export function without(positions: Positions, excluded: Positions): Positions {
+  let next = 0;
+  return positions.filter((position) => {
+    while ((excluded[next] ?? position) < position) next++;
+    return excluded[next] !== position;
+  });
+}
