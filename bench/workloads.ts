@@ -15,7 +15,7 @@ export interface Dataset {
 export interface Workload {
   readonly name: string;
   readonly dataset: Dataset;
-  /** Small enough for several outputs: Spark and delta-rs write each one on a single core. */
+  /** Small enough for several outputs a core: Spark and delta-rs write each one on a single core. */
   readonly targetBytes: number;
   /** Left out, files are only bin-packed. */
   readonly zorder?: readonly string[];
@@ -46,6 +46,6 @@ const clicks: Dataset = {
 };
 
 export const WORKLOADS: readonly Workload[] = [
-  { name: 'bin-pack', dataset: clicks, targetBytes: 32 * MiB },
-  { name: 'zorder', dataset: clicks, targetBytes: 32 * MiB, zorder: ['user_id', 'amount'] },
+  { name: 'bin-pack', dataset: clicks, targetBytes: 16 * MiB },
+  { name: 'zorder', dataset: clicks, targetBytes: 16 * MiB, zorder: ['user_id', 'amount'] },
 ];
