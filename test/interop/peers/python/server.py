@@ -17,12 +17,15 @@ import threading
 import traceback
 
 MAX_SAFE_INTEGER = 2**53 - 1
+# Python 3.11 keeps one recursion count for all threads that build syntax trees, and fails when two overlap.
+parsing = threading.Lock()
 
 
 def run(code, names):
     """Calls code as a function body. Indenting it as text would alter its multi-line strings."""
-    tree = ast.parse("def scenario(): pass")
-    tree.body[0].body = ast.parse(textwrap.dedent(code), "<scenario>").body
+    with parsing:
+        tree = ast.parse("def scenario(): pass")
+        tree.body[0].body = ast.parse(textwrap.dedent(code), "<scenario>").body
     tree.body[0].args.args = [ast.arg(name) for name in names]
     # Globals as well as parameters, so that the code may both rebind a name and eval() it.
     scope = dict(names)
