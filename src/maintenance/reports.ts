@@ -1,4 +1,9 @@
 /** What maintenance plans and did, as plain data. These shapes are the `--json` output: only ever add to them. */
+import type { ExpiryOutcome } from './expiry/report.js';
+import type { MetadataReport } from './metadata/report.js';
+
+export type { RollbackReport, VersionReport } from './history/report.js';
+export type { MetadataReport };
 
 export interface FileTotals {
   readonly files: number;
@@ -44,7 +49,7 @@ export interface CompactionReport extends CompactionPreview {
   readonly commits: readonly string[];
 }
 
-export interface ExpiryReport {
+export interface ExpiryReport extends ExpiryOutcome {
   readonly dryRun: boolean;
   readonly expiredVersions: readonly string[];
   readonly expiredRefs: readonly string[];
@@ -74,6 +79,7 @@ export interface OrphansReport {
 
 export interface TrashRun extends FileTotals {
   readonly run: string;
+  readonly cause: 'orphans' | 'expiry';
   readonly trashedAt: string;
   /** Where the files came from. */
   readonly paths: readonly string[];
@@ -84,6 +90,34 @@ export interface TrashReport {
   readonly restored: readonly string[];
   readonly purged: FileTotals;
   readonly skips: readonly Skip[];
+}
+
+export interface AuditEntry extends FileTotals {
+  /** An ISO time, by the store's clock. */
+  readonly at: string;
+  readonly action: 'trash' | 'delete' | 'purge' | 'restore';
+  /** `command`: someone typed it. `referenced`: the table turned out to need the files. */
+  readonly cause: 'orphans' | 'expiry' | 'metadata' | 'command' | 'referenced';
+  /** The trash run. */
+  readonly run?: string;
+  /** Where the files are, or were, in the table. */
+  readonly paths: readonly string[];
+}
+
+/** What a planned pass costs and saves. */
+export interface Price {
+  readonly rewritten: FileTotals;
+  /** Deleted for good by this pass. */
+  readonly freed: FileTotals;
+  /** Removed by this pass, and stored until the trash or a grace has had its time. */
+  readonly freedLater: FileTotals;
+  readonly dollarsPerGbMonth: number;
+  /** Saved once both are freed. */
+  readonly dollarsPerMonth: number;
+  /** An ISO time: how far back time travel will still reach. */
+  readonly oldestKeptAt: string | undefined;
+  /** What the plan cannot know beforehand. */
+  readonly caveats: readonly string[];
 }
 
 /** Where deleted rows and dropped columns may still be stored. Times are ISO, and say since when, where known. */
@@ -130,6 +164,11 @@ export interface TableReport {
   /** Set when the table could not be loaded or its policy resolved. */
   readonly error?: string;
   readonly compaction?: SectionResult<CompactionReport>;
+  readonly metadata?: SectionResult<MetadataReport>;
   readonly expiry?: SectionResult<ExpiryReport>;
   readonly orphans?: SectionResult<OrphansReport>;
+  /** The service's look, between orphan runs, for trashed files that the table needs. */
+  readonly trash?: SectionResult<TrashReport>;
+  /** In plans only. */
+  readonly price?: Price;
 }

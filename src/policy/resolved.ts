@@ -1,4 +1,4 @@
-import type { Clustering, Retention } from '../table/table.js';
+import type { Clustering, MetadataUpkeep, Retention, WriterPatience } from '../table/table.js';
 
 /** `auto`, or a cron expression. */
 export type Schedule = string;
@@ -20,9 +20,22 @@ export interface RewritePolicy {
   /** The most input bytes that one job takes. Undefined leaves it to the planner. */
   readonly groupBytes: number | undefined;
   readonly clustering: Clustering | undefined;
+  /** Deleted rows and dropped columns leave the live files within this time, whatever their ratio. */
+  readonly purgeDeletesWithinMs?: number;
+  /** Nothing else compacts the table, so equality deletes may become position deletes. */
+  readonly soleCompactor?: boolean;
+  readonly partitionSpec?: 'own' | 'current';
 }
 
 export interface ExpiryPolicy extends Retention {
+  readonly schedule: Schedule;
+  /** How long expired files stay in the trash. Undefined deletes them. */
+  readonly trashMs?: number;
+  /** The wait between the commit and the second look that comes before deleting. */
+  readonly graceMs?: number;
+}
+
+export interface MetadataPolicy extends MetadataUpkeep {
   readonly schedule: Schedule;
 }
 
@@ -30,6 +43,11 @@ export interface OrphansPolicy {
   readonly schedule: Schedule;
   readonly olderThanMs: number;
   readonly trashMs: number;
+  /** The greatest share of the table's bytes that one run may take. Undefined: half, and any share of a small table. */
+  readonly maxShare?: number;
+  /** Custom data and metadata folders that no other table uses. */
+  readonly exclusivePaths?: readonly string[];
+  readonly writers?: WriterPatience;
 }
 
 /** Every setting for one table, once flags, table properties, policies and defaults have had their say. */
@@ -39,8 +57,11 @@ export interface ResolvedPolicy {
   /** A legal hold: nothing is expired or deleted. */
   readonly hold: boolean;
   readonly allowShortRetention: boolean;
+  readonly trashLocation?: string;
+  readonly dollarsPerGbMonth: number;
   /** Undefined sections do not run. */
   readonly rewrite: RewritePolicy | undefined;
+  readonly metadata?: MetadataPolicy;
   readonly expiry: ExpiryPolicy | undefined;
   readonly orphans: OrphansPolicy | undefined;
 }

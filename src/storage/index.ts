@@ -5,16 +5,11 @@
 import { groupBy } from '../base/collections.js';
 import { RefusalError, messageOf } from '../base/errors.js';
 import { LocalStorage } from './local.js';
-import { parseLocation } from './location.js';
+import { schemeOf } from './location.js';
 import type { Properties, PropertySource } from './properties.js';
 import type { DeleteFailure, Storage } from './storage.js';
 
 const local = new LocalStorage();
-
-function schemeOf(location: string): string {
-  const parsed = parseLocation(location);
-  return parsed.kind === 'local' ? 'file' : parsed.scheme;
-}
 
 /** Takes Iceberg's `s3.*` and `client.*` properties, or a source of them where they vary by location or expire. */
 export function openStorage(properties: Properties | PropertySource = {}): Storage {
@@ -55,6 +50,7 @@ export function openStorage(properties: Properties | PropertySource = {}): Stora
     },
     delete: async (locations) =>
       (await Promise.all([...groupBy(locations, schemeOf).values()].map(deleteFromOneStore))).flat(),
+    keepsVersions: async (folder) => (await (await storeOf(folder)).keepsVersions?.(folder)) ?? false,
     now: async (folder) => (await storeOf(folder)).now(folder),
   };
 }

@@ -16,6 +16,11 @@ export function parseLocation(location: string): ParsedLocation {
   return { kind: 'remote', scheme: SCHEME_ALIASES[lowerCase] ?? lowerCase, authority, key };
 }
 
+export function schemeOf(location: string): string {
+  const parsed = parseLocation(location);
+  return parsed.kind === 'local' ? 'file' : parsed.scheme;
+}
+
 /**
  * One spelling for all the known spellings of a location. For comparing only: on an object store `a//b` and `a/b` are
  * two keys, yet engines built on Hadoop write one and record the other.

@@ -54,6 +54,8 @@ export interface Storage {
   move(from: string, to: string): Promise<'moved' | 'exists'>;
   /** Tries every location and returns those that failed. A missing object is no failure. */
   delete(locations: readonly string[]): Promise<DeleteFailure[]>;
+  /** Whether the store keeps objects after they are deleted. False also where it may not be asked. */
+  keepsVersions?(folder: string): Promise<boolean>;
   /** The time by the clock that stamps objects under `folder`. Writes nothing. */
   now(folder: string): Promise<number>;
 }

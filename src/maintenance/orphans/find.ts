@@ -1,55 +1,58 @@
-import { groupBy } from '../../base/collections.js';
+import { groupBy, sumBy } from '../../base/collections.js';
 import { formatDuration } from '../../base/units.js';
-import { baseName, canonicalLocation, relativeLocation } from '../../storage/location.js';
+import { describesAnotherTable, type OtherViews, otherViews } from '../../catalogs/other-views.js';
+import type { OrphansPolicy } from '../../policy/resolved.js';
+import { baseName, canonicalLocation } from '../../storage/location.js';
 import type { StoredObject } from '../../storage/storage.js';
-import { type Table, WORK_FOLDER } from '../../table/table.js';
+import type { OrphanScope, Table } from '../../table/table.js';
+import { restoredSince } from '../audit/log.js';
+import { loadPending } from '../expiry/pending.js';
 import { refuse, reloadSameTable } from '../guards.js';
 import type { Skip } from '../reports.js';
 import { SkipTally } from '../totals.js';
+import { foldersToScan } from './folders.js';
+import { Listing } from './listing.js';
 
 export interface Orphans {
   readonly files: readonly StoredObject[];
   readonly skips: readonly Skip[];
+  /** The folders that were listed, and the size of all that they hold. */
+  readonly folders: readonly string[];
+  readonly listedBytes: number;
 }
 
-/** Objects by their canonical path below the table's location. */
-type Listing = Map<string, StoredObject>;
-
-async function listTable(table: Table): Promise<Listing> {
-  const listing: Listing = new Map();
-  for await (const object of table.storage.list(table.location)) {
-    const path = relativeLocation(table.location, object.location);
-    const isFolderMarker = object.location.endsWith('/') || object.location.endsWith('_$folder$');
-    if (path !== undefined && !isFolderMarker && !path.startsWith(`${WORK_FOLDER}/`)) listing.set(path, object);
+/** Marks what is referenced, and returns the references that no listing holds under any known spelling. */
+async function markReferenced(
+  listings: readonly Listing[],
+  sources: readonly AsyncIterable<string>[],
+): Promise<Set<string>> {
+  const unlisted = new Set<string>();
+  for (const references of sources) {
+    for await (const location of references) {
+      if (listings.some((listing) => listing.mark(location)) || unlisted.has(location)) continue;
+      if (!listings.some((listing) => listing.markOtherSpellings(location))) unlisted.add(location);
+    }
   }
-  return listing;
+  return unlisted;
 }
 
 /** A listing that lacks a file known to be there is cut short, or spells paths otherwise: either way it misleads. */
-async function requireWholeListing(table: Table, listing: Listing): Promise<void> {
+async function requireWholeListing(table: Table, listing: Listing, unlisted: ReadonlySet<string>): Promise<void> {
+  const missing = new Set([...unlisted].flatMap((location) => listing.pathOf(location) ?? []));
+  if (missing.size === 0) return;
   for await (const { location } of table.files()) {
-    const path = relativeLocation(table.location, location);
-    if (path === undefined || listing.has(path)) continue;
+    if (!missing.has(listing.pathOf(location) ?? '')) continue;
     throw refuse(table, `its live file ${location} is not in the listing of its location, so nothing was removed`);
   }
 }
 
-/** Takes referenced files out of the listing, and returns the referenced locations that lie elsewhere. */
-async function removeReferenced(table: Table, listing: Listing): Promise<Set<string>> {
-  const elsewhere = new Set<string>();
-  for await (const location of table.referencedFiles()) {
-    const path = relativeLocation(table.location, location);
-    if (path === undefined) elsewhere.add(canonicalLocation(location));
-    else listing.delete(path);
-  }
-  return elsewhere;
-}
-
-/** `hdfs://alias/t/a.parquet`, or a path through a link, may be the very object that we list as `a.parquet`. */
-function requireOneSpelling(table: Table, unreferenced: Listing, elsewhere: Set<string>): void {
-  const byName = groupBy(elsewhere, baseName);
-  for (const [path, { location }] of unreferenced) {
-    const twin = byName.get(baseName(path))?.find((other) => other.endsWith(`/${path}`));
+/** `hdfs://alias/t/a.parquet`, or a path through another mount, may be the very object that we list as `a.parquet`. */
+function requireOneSpelling(table: Table, listing: Listing, unlisted: ReadonlySet<string>): void {
+  const elsewhere = [...unlisted].filter((location) => listing.pathOf(location) === undefined);
+  if (elsewhere.length === 0) return;
+  const byName = groupBy(elsewhere.map(canonicalLocation), baseName);
+  for (const [path, { location }] of listing.unreferenced()) {
+    const twin = byName.get(baseName(path))?.find((other) => `/${other}`.endsWith(`/${path}`));
     if (twin === undefined) continue;
     throw refuse(
       table,
@@ -58,32 +61,61 @@ function requireOneSpelling(table: Table, unreferenced: Listing, elsewhere: Set<
   }
 }
 
+/** The unreferenced objects that the format does not spare. Refuses on any sign of a second owner. */
+async function* suspectsIn(head: Table, listing: Listing, scope: OrphanScope, views: OtherViews) {
+  const isCustom = listing.folder !== head.location;
+  for (const [below, object] of listing.unreferenced()) {
+    // A scope knows paths below the table's location. A custom folder stands in for the strictest of those.
+    const path = isCustom ? `metadata/${below}` : below;
+    if (views.locations.has(object.location)) continue;
+    if ((await scope.belongsToAnotherTable(path)) || (isCustom && (await describesAnotherTable(head, object.location))))
+      throw refuse(head, `another table seems to share its location (see ${object.location}), so nothing was removed`);
+    if (!scope.spares(path)) yield object;
+  }
+}
+
+/** Says why a suspect stays for now, if it does. */
+async function reprieves(head: Table, { olderThanMs }: OrphansPolicy, { sparesSince }: OrphanScope, now: number) {
+  const age = formatDuration(olderThanMs);
+  const restored = await restoredSince(head, now - olderThanMs);
+  const pending = (await loadPending(head)).flatMap(({ files }) => files);
+  const expiring = new Set(pending.map(({ location }) => canonicalLocation(location)));
+  return ({ location, modifiedAt }: StoredObject): string | undefined => {
+    if (modifiedAt === undefined) return 'the store does not tell its age';
+    if (modifiedAt > now - olderThanMs) return `younger than ${age} (older-than)`;
+    if (sparesSince && modifiedAt >= sparesSince.time) return sparesSince.reason;
+    if (restored.size + expiring.size === 0) return undefined;
+    const key = canonicalLocation(location);
+    if (restored.has(key)) return `restored from the trash less than ${age} ago (older-than)`;
+    return expiring.has(key) ? 'left to the expiry that dropped it' : undefined;
+  };
+}
+
 /**
- * The files under the table's location that nothing references and that are old enough, by the store's clock. The
+ * The files in the table's own folders that nothing references and that are old enough, by the store's clock. The
  * table is loaded again after the listing, so whatever was committed while it ran is referenced. Writes nothing.
  */
-export async function findOrphans(table: Table, olderThanMs: number): Promise<Orphans> {
+export async function findOrphans(table: Table, policy: OrphansPolicy): Promise<Orphans> {
   const now = await table.storage.now(table.location);
-  const listing = await listTable(table);
-  await requireWholeListing(table, listing);
+  const { folders, skips: unscanned } = foldersToScan(table, policy.exclusivePaths ?? []);
+  const listings = await Promise.all(folders.map((folder) => Listing.read(table.storage, folder)));
   const head = await reloadSameTable(table, 'remove-orphans');
   if (head.location !== table.location) throw refuse(table, 'its location changed while it was being listed');
-  requireOneSpelling(table, listing, await removeReferenced(head, listing));
+  const views = await otherViews(head);
+  const unlisted = await markReferenced(listings, [head.referencedFiles(), views.referencedFiles()]);
 
-  const scope = head.orphanScope(now);
+  const scope = head.orphanScope(now, policy.writers);
+  const reprieveOf = await reprieves(head, policy, scope, now);
   const files: StoredObject[] = [];
   const skips = new SkipTally();
-  for (const [path, object] of listing) {
-    if (await scope.belongsToAnotherTable(path)) {
-      throw refuse(table, `another table seems to share its location (see ${object.location}), so nothing was removed`);
+  for (const listing of listings) {
+    await requireWholeListing(table, listing, unlisted);
+    requireOneSpelling(table, listing, unlisted);
+    for await (const object of suspectsIn(head, listing, scope, views)) {
+      const reason = reprieveOf(object);
+      if (reason === undefined) files.push(object);
+      else skips.add(reason, object);
     }
-    if (scope.spares(path)) continue;
-    const { modifiedAt } = object;
-    if (modifiedAt === undefined) skips.add('the store does not tell its age', object);
-    else if (modifiedAt > now - olderThanMs)
-      skips.add(`younger than ${formatDuration(olderThanMs)} (older-than)`, object);
-    else if (scope.sparesSince && modifiedAt >= scope.sparesSince.time) skips.add(scope.sparesSince.reason, object);
-    else files.push(object);
   }
-  return { files, skips: skips.list() };
+  return { files, skips: [...skips.list(), ...unscanned], folders, listedBytes: sumBy(listings, ({ bytes }) => bytes) };
 }

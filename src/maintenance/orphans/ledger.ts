@@ -1,18 +1,34 @@
+/**
+ * A trash holds one folder for each run: a ledger, written first, and the files. Those from the table's location are
+ * at their old paths under `files/`, and any others under `elsewhere/<scheme>/`. The ledger says when and why; what the
+ * trash holds is whatever is in those folders, so a crash misleads nobody.
+ */
+import { createHash } from 'node:crypto';
 import { collect, mapConcurrently } from '../../base/concurrency.js';
 import { NotFoundError } from '../../base/errors.js';
-import { baseName, joinLocation } from '../../storage/location.js';
-import type { StoredObject } from '../../storage/storage.js';
-import type { Table } from '../../table/table.js';
+import { placeOf } from '../../policy/addresses.js';
+import { baseName, joinLocation, parseLocation, relativeLocation, schemeOf } from '../../storage/location.js';
+import { type ExpiredFile, type Table, WORK_FOLDER } from '../../table/table.js';
+import { audit } from '../audit/log.js';
+import { refuse } from '../guards.js';
 import { deleteAll, newRunId, readRecord, workLocation, writeRecord } from '../records.js';
 
-/**
- * The trash is `_dredge/trash/<run>/`: a ledger, written first, and under `files/` each file at its old path. The
- * ledger says when and what was meant; what the trash holds is whatever is under `files/`, so a crash misleads nobody.
- */
-interface Ledger {
+export interface TrashPlace {
+  /** A folder for the trash of any number of tables. By default each keeps its own. */
+  readonly trashLocation?: string;
+}
+
+interface Terms {
+  readonly cause: 'orphans' | 'expiry';
+  /** Undefined leaves it to the policy of the day. */
+  readonly keepMs?: number;
+  /** For an expiry: versions before this one do not make a file needed. */
+  readonly oldestKept?: bigint;
+}
+
+interface Ledger extends Partial<Terms> {
   readonly tableUuid: string;
   readonly trashedAt: number;
-  readonly files: readonly { readonly path: string; readonly sizeBytes: number; readonly modifiedAt?: number }[];
 }
 
 export interface TrashedFile {
@@ -21,65 +37,115 @@ export interface TrashedFile {
   readonly sizeBytes: number;
 }
 
-export interface TrashedRun {
+export interface TrashedRun extends Terms {
   readonly id: string;
-  readonly trashedAt: number;
+  readonly folder: string;
+  /** Undefined once the ledger is lost. Such a run can be restored, and is never purged unasked. */
+  readonly trashedAt: number | undefined;
   readonly files: readonly TrashedFile[];
 }
 
 export const MOVES_AT_ONCE = 32;
+const LEDGER = 'ledger.json';
+/** Names the other trashes that were ever used, so that a change of `trash-location` strands nothing. */
+const OTHER_TRASHES = 'locations.json';
 
-const runLocation = (table: Table, run: string, ...names: string[]): string =>
-  workLocation(table, 'trash', run, ...names);
-const ledgerLocation = (table: Table, run: string): string => runLocation(table, run, 'ledger.json');
+const ownTrash = (table: Table): string => workLocation(table, 'trash');
 
-/** Listed locations begin with the folder exactly as it was spelled. */
-const pathBelow = (folder: string, location: string): string => location.slice(joinLocation(folder, '').length);
-
-export async function moveToTrash(table: Table, objects: readonly StoredObject[], now: number): Promise<TrashedRun> {
-  const id = newRunId(now);
-  const entries = objects.map(({ location, ...facts }) => ({ path: pathBelow(table.location, location), ...facts }));
-  const ledger: Ledger = { tableUuid: table.uuid, trashedAt: now, files: entries };
-  await writeRecord(table, ledgerLocation(table, id), 'trash-ledger', ledger);
-  const moved = await mapConcurrently(entries, MOVES_AT_ONCE, async ({ path, sizeBytes }) => {
-    const file = {
-      origin: joinLocation(table.location, path),
-      location: runLocation(table, id, 'files', path),
-      sizeBytes,
-    };
-    try {
-      return (await table.storage.move(file.origin, file.location)) === 'moved' ? [file] : [];
-    } catch (error) {
-      if (error instanceof NotFoundError) return []; // Its writer, or another cleanup, took it first.
-      throw error;
-    }
-  });
-  return { id, trashedAt: now, files: moved.flat() };
+/** A copy of a table has its UUID, so the place counts too. The underscore hides it from any table around it. */
+function trashFolder(table: Table, { trashLocation }: TrashPlace): string {
+  if (trashLocation === undefined) return ownTrash(table);
+  const id = createHash('sha256').update(`${table.uuid}\n${placeOf(table.location)}`);
+  return joinLocation(trashLocation, `${WORK_FOLDER}-${id.digest('hex').slice(0, 24)}`);
 }
 
-async function readRun(table: Table, id: string): Promise<TrashedRun[]> {
-  const folder = runLocation(table, id, 'files');
+const orUndefined = (error: unknown): undefined => {
+  if (error instanceof NotFoundError) return undefined;
+  throw error;
+};
+
+async function otherTrashes(table: Table): Promise<string[]> {
+  const location = joinLocation(ownTrash(table), OTHER_TRASHES);
+  return (await readRecord<string[]>(table, location, 'trash-locations').catch(orUndefined)) ?? [];
+}
+
+async function rememberTrash(table: Table, folder: string): Promise<void> {
+  const known = await otherTrashes(table);
+  if (known.includes(folder)) return;
+  await writeRecord(table, joinLocation(ownTrash(table), OTHER_TRASHES), 'trash-locations', [...known, folder]);
+}
+
+/** Keeps the key as it is spelled where it can: on an object store, `a//b` is not `a/b`. */
+function pathInRun(table: Table, origin: string): string {
+  const prefix = joinLocation(table.location, '');
+  const below = origin.startsWith(prefix) ? origin.slice(prefix.length) : relativeLocation(table.location, origin);
+  if (below !== undefined) return `files/${below}`;
+  const parsed = parseLocation(origin);
+  return parsed.kind === 'local'
+    ? `elsewhere/file${parsed.path}`
+    : `elsewhere/${parsed.scheme}/${parsed.authority}/${parsed.key}`;
+}
+
+function originOf(table: Table, path: string): string | undefined {
+  if (path.startsWith('files/')) return joinLocation(table.location, path.slice('files/'.length));
+  const [, scheme, rest] = /^elsewhere\/([^/]+)\/(.+)$/s.exec(path) ?? [];
+  return scheme && (scheme === 'file' ? `/${rest}` : `${scheme}://${rest}`);
+}
+
+/** Files move within one kind of store only. */
+export function requireReachableTrash(table: Table, files: readonly ExpiredFile[], place: TrashPlace): void {
+  const trash = place.trashLocation ?? table.location;
+  const scheme = schemeOf(trash);
+  const stranger = files.find(({ location }) => schemeOf(location) !== scheme);
+  if (stranger) throw refuse(table, `${stranger.location} cannot move to a trash in another kind of store, ${trash}`);
+}
+
+/** Files that are gone already are left out of the result. */
+export async function moveToTrash(
+  table: Table,
+  files: readonly ExpiredFile[],
+  now: number,
+  { cause, keepMs, oldestKept, trashLocation }: Terms & TrashPlace,
+): Promise<TrashedRun> {
+  requireReachableTrash(table, files, { trashLocation });
+  const [id, trash] = [newRunId(now), trashFolder(table, { trashLocation })];
+  const folder = joinLocation(trash, id);
+  if (trashLocation !== undefined) await rememberTrash(table, trash);
+  const terms = { cause, keepMs, oldestKept, trashedAt: now };
+  const ledger = { ...terms, tableUuid: table.uuid, tableLocation: table.location, files };
+  await writeRecord(table, joinLocation(folder, LEDGER), 'trash-ledger', ledger satisfies Ledger);
+  await audit(table, { action: 'trash', cause, run: id }, files);
+  const moved = await mapConcurrently(files, MOVES_AT_ONCE, async ({ location: origin, sizeBytes = 0 }) => {
+    const location = joinLocation(folder, pathInRun(table, origin));
+    // A missing file was taken first by its writer, or by another cleanup.
+    const outcome = await table.storage.move(origin, location).catch(orUndefined);
+    return outcome === 'moved' ? [{ origin, location, sizeBytes }] : [];
+  });
+  return { ...terms, id, folder, files: moved.flat() };
+}
+
+async function readRun(table: Table, folder: string): Promise<TrashedRun[]> {
   const objects = await collect(table.storage.list(folder));
-  const files = objects.map(({ location, sizeBytes }) => ({
-    origin: joinLocation(table.location, pathBelow(folder, location)),
-    location,
-    sizeBytes,
-  }));
-  try {
-    const { trashedAt } = await readRecord<Ledger>(table, ledgerLocation(table, id), 'trash-ledger');
-    return [{ id, trashedAt, files }];
-  } catch (error) {
-    if (!(error instanceof NotFoundError)) throw error;
-    // Files whose ledger is lost can still be restored, and never grow old enough to be purged unasked.
-    return files.length === 0 ? [] : [{ id, trashedAt: await table.storage.now(folder), files }];
-  }
+  if (objects.length === 0) return [];
+  const files = objects.flatMap(({ location, sizeBytes }) => {
+    const origin = originOf(table, location.slice(folder.length + 1));
+    return origin === undefined ? [] : [{ origin, location, sizeBytes }];
+  });
+  const ledger = await readRecord<Ledger>(table, joinLocation(folder, LEDGER), 'trash-ledger').catch(orUndefined);
+  const { cause = 'orphans', keepMs, oldestKept, trashedAt } = ledger ?? {};
+  return [{ id: baseName(folder), folder, cause, keepMs, oldestKept, trashedAt, files }];
 }
 
 /** Oldest first. */
-export async function readTrash(table: Table): Promise<TrashedRun[]> {
-  const { folders } = await table.storage.listFolder(workLocation(table, 'trash'));
-  return (await mapConcurrently(folders.map(baseName).sort(), 8, (id) => readRun(table, id))).flat();
+export async function readTrash(table: Table, place: TrashPlace = {}): Promise<TrashedRun[]> {
+  const own = await table.storage.listFolder(ownTrash(table));
+  const others = new Set([...(own.objects.length > 0 ? await otherTrashes(table) : []), trashFolder(table, place)]);
+  others.delete(ownTrash(table));
+  const listings = [own, ...(await Promise.all([...others].map((trash) => table.storage.listFolder(trash))))];
+  const folders = listings.flatMap((listing) => listing.folders);
+  const runs = (await mapConcurrently(folders, 8, (folder) => readRun(table, folder))).flat();
+  return runs.sort((a, b) => (a.trashedAt ?? 0) - (b.trashedAt ?? 0));
 }
 
 export const forgetRun = (table: Table, run: TrashedRun): Promise<void> =>
-  deleteAll(table, [ledgerLocation(table, run.id)]);
+  deleteAll(table, [joinLocation(run.folder, LEDGER)]);

@@ -1,4 +1,9 @@
-import { GetObjectCommand, HeadObjectCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
+import {
+  GetBucketVersioningCommand,
+  GetObjectCommand,
+  HeadObjectCommand,
+  ListObjectsV2Command,
+} from '@aws-sdk/client-s3';
 import { open } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { mapConcurrently } from '../../base/concurrency.js';
@@ -147,6 +152,21 @@ export async function* listPages(requests: Requests, folder: string, Delimiter?:
         .filter((location) => location.length > base.length),
     };
   } while (token !== undefined);
+}
+
+/** Credentials are often good for a table's objects only, and some stores lack the call. */
+const MAY_NOT_ASK = [400, 403, 405, 501];
+
+/** A bucket whose versioning is suspended still holds the versions from before. */
+export function keepsVersions(requests: Requests, folder: string): Promise<boolean> {
+  return requests.send('read the versioning of', folder, async ({ client, object }) => {
+    try {
+      return Boolean((await client.send(new GetBucketVersioningCommand({ Bucket: object.Bucket }))).Status);
+    } catch (error) {
+      if (MAY_NOT_ASK.includes(statusOf(error) ?? 0)) return false;
+      throw error;
+    }
+  });
 }
 
 export function storeTime(requests: Requests, folder: string): Promise<number> {

@@ -5,7 +5,7 @@ import { CreateProbes } from '../probe.js';
 import type { PropertySource } from '../properties.js';
 import type { ByteRange, DeleteFailure, FolderListing, Storage, StoredObject } from '../storage.js';
 import { deleteObjects } from './deletes.js';
-import { download, get, head, listPages, readRange, storeTime, type Head } from './reads.js';
+import { download, get, head, keepsVersions, listPages, readRange, storeTime, type Head } from './reads.js';
 import { Requests, objectAt } from './requests.js';
 import { copy, put, putIfAbsent, upload } from './writes.js';
 
@@ -78,6 +78,10 @@ export class S3Storage implements Storage {
 
   delete(locations: readonly string[]): Promise<DeleteFailure[]> {
     return deleteObjects(this.requests, locations);
+  }
+
+  keepsVersions(folder: string): Promise<boolean> {
+    return keepsVersions(this.requests, folder);
   }
 
   now(folder: string): Promise<number> {

@@ -1,0 +1,109 @@
+/**
+ * The audit log: one record under `_dredge/audit/` for each batch of files that is removed or restored. A record is
+ * written before its files are touched, so a crash can make it name a file that stayed, and never hide one that went.
+ */
+import { randomBytes } from 'node:crypto';
+import { chunk } from '../../base/collections.js';
+import { mapConcurrently } from '../../base/concurrency.js';
+import { NotFoundError } from '../../base/errors.js';
+import { DAY } from '../../base/units.js';
+import { baseName, canonicalLocation } from '../../storage/location.js';
+import type { ExpiredFile, Table } from '../../table/table.js';
+import { deleteAll, readRecord, workLocation, writeRecord } from '../records.js';
+import type { AuditEntry } from '../reports.js';
+import { totalsOf } from '../totals.js';
+
+const FOLDER = 'audit';
+const KEEP_MS = 90 * DAY;
+const MOST_RECORDS = 5000;
+const FILES_PER_RECORD = 10_000;
+const RECORDS_AT_ONCE = 8;
+
+export type AuditEvent = Pick<AuditEntry, 'action' | 'cause' | 'run'>;
+
+/** What a record's name tells, so that most need not be read. */
+interface Listed {
+  readonly location: string;
+  readonly at: number;
+  readonly action: string;
+}
+
+/** Oldest first. */
+async function listRecords(table: Table): Promise<Listed[]> {
+  const { objects } = await table.storage.listFolder(workLocation(table, FOLDER));
+  const records = objects.flatMap(({ location }) => {
+    const [, at, action] = /^(\d+)-([a-z]+)-\w+\.json$/.exec(baseName(location)) ?? [];
+    return action === undefined ? [] : [{ location, at: Number(at), action }];
+  });
+  return records.sort((a, b) => a.at - b.at);
+}
+
+async function readRecords(table: Table, records: readonly Listed[]): Promise<AuditEntry[]> {
+  const read = ({ location }: Listed) =>
+    readRecord<AuditEntry>(table, location, 'audit-entry').catch((error: unknown) => {
+      if (error instanceof NotFoundError) return []; // Trimmed meanwhile.
+      throw error;
+    });
+  return (await mapConcurrently(records, RECORDS_AT_ONCE, read)).flat();
+}
+
+async function trim(table: Table, now: number): Promise<void> {
+  const records = await listRecords(table);
+  const old = records.filter(({ at }, index) => at < now - KEEP_MS || index < records.length - MOST_RECORDS);
+  await deleteAll(
+    table,
+    old.map(({ location }) => location),
+  );
+}
+
+/** Call it before acting, and do not act if it throws. */
+export async function audit(table: Table, event: AuditEvent, files: readonly ExpiredFile[]): Promise<void> {
+  if (files.length === 0) return;
+  const now = await table.storage.now(table.location);
+  // Restoring is allowed under a hold, which must keep the log too.
+  if (event.action !== 'restore') await trim(table, now);
+  await mapConcurrently(chunk(files, FILES_PER_RECORD), RECORDS_AT_ONCE, (batch) => {
+    const paths = batch.map(({ location }) => location).sort();
+    const entry: AuditEntry = { at: new Date(now).toISOString(), ...event, ...totalsOf(batch), paths };
+    const name = `${Math.floor(now)}-${event.action}-${randomBytes(4).toString('hex')}.json`;
+    return writeRecord(table, workLocation(table, FOLDER, name), 'audit-entry', entry);
+  });
+}
+
+/** Deletes a table's files for good. Fails if any is left. */
+export async function deleteAudited(
+  table: Table,
+  files: readonly ExpiredFile[],
+  cause: 'expiry' | 'metadata',
+): Promise<void> {
+  await audit(table, { action: 'delete', cause }, files);
+  await deleteAll(
+    table,
+    files.map(({ location }) => location),
+  );
+}
+
+export interface AuditQuery {
+  readonly since?: number;
+  /** Only entries with a path that contains this, cut down to such paths. */
+  readonly file?: string;
+}
+
+/** Oldest first. */
+export async function readAudit(table: Table, { since = 0, file }: AuditQuery = {}): Promise<AuditEntry[]> {
+  const records = (await listRecords(table)).filter(({ at }) => at >= since);
+  const entries: AuditEntry[] = [];
+  for (const batch of chunk(records, RECORDS_AT_ONCE)) {
+    for (const entry of await readRecords(table, batch)) {
+      const paths = file === undefined ? entry.paths : entry.paths.filter((path) => path.includes(file));
+      if (paths.length > 0) entries.push({ ...entry, paths });
+    }
+  }
+  return entries;
+}
+
+/** Canonical locations. A move can keep a file's modification time, so only the log knows that it has just come back. */
+export async function restoredSince(table: Table, since: number): Promise<Set<string>> {
+  const records = (await listRecords(table)).filter(({ at, action }) => action === 'restore' && at > since);
+  return new Set((await readRecords(table, records)).flatMap(({ paths }) => paths.map(canonicalLocation)));
+}
