@@ -98,7 +98,13 @@ class ConfiguredLake implements Lake {
         case 'sql':
           return new SqlCatalog({ name, uri: this.required(name, 'uri'), properties, ...access });
         case 'rest':
-          return new RestCatalog({ name, uri: this.required(name, 'uri'), properties, clock: access.clock });
+          return new RestCatalog({
+            name,
+            uri: this.required(name, 'uri'),
+            properties,
+            parquet: access.parquet,
+            clock: access.clock,
+          });
       }
     });
   }

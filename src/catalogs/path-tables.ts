@@ -25,7 +25,7 @@ export async function openFolder(name: string, location: string, access: PathAcc
       return openDeltaTable({ name, location, ...access });
     }
     case 'iceberg':
-      return openIcebergTable({ name, store: fileSystemStore({ location, ...access }), clock: access.clock });
+      return openIcebergTable({ name, store: fileSystemStore({ location, ...access }), ...access });
     case undefined:
       return undefined;
   }
@@ -49,9 +49,9 @@ export async function whyNoTable(storage: Storage, location: string): Promise<Er
 
 /** Takes a table's folder, or one Iceberg metadata file. */
 export async function openPath(location: string, access: PathAccess): Promise<Table> {
-  const { storage, clock } = access;
+  const { storage, parquet, clock } = access;
   if (isMetadataFile(location))
-    return openIcebergTable({ name: location, store: metadataFileStore(location, storage), clock });
+    return openIcebergTable({ name: location, store: metadataFileStore(location, storage), parquet, clock });
   const table = await openFolder(location, location, access);
   if (!table) throw await whyNoTable(storage, location);
   return table;

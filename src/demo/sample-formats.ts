@@ -39,7 +39,7 @@ const stoppedAt = (time: number): Clock => ({ ...systemClock, now: () => time })
 
 export const backdate = (path: string, time: number): Promise<void> => utimes(path, new Date(time), new Date(time));
 
-export function icebergSample(spec: SampleSpec, storage: Storage): SampleFormat {
+export function icebergSample(spec: SampleSpec, storage: Storage, parquet: ParquetRecords): SampleFormat {
   const { location, columns, partitionBy = [], properties } = spec;
   const names = Object.keys(columns);
   const store = (clock: Clock) => fileSystemStore({ location, storage, clock });
@@ -58,7 +58,7 @@ export function icebergSample(spec: SampleSpec, storage: Storage): SampleFormat 
       await storage.write(join(location, 'metadata', `v1${extension}`), bytes);
       await storage.write(join(location, 'metadata', VERSION_HINT), Buffer.from('1'));
     },
-    load: () => iceberg.openIcebergTable({ name: location, store: store(systemClock) }),
+    load: () => iceberg.openIcebergTable({ name: location, store: store(systemClock), parquet }),
     async commit(files, at) {
       await iceberg.appendFiles(store(stoppedAt(at)), files, { clock: stoppedAt(at) });
     },

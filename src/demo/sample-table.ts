@@ -145,7 +145,7 @@ export function openSampleWriter(scratchFolder: string): SampleWriter {
 
   return {
     async createTable(spec, at = Date.now()) {
-      const format = spec.format === 'iceberg' ? icebergSample(spec, storage) : deltaSample(spec, storage, parquet);
+      const format = (spec.format === 'iceberg' ? icebergSample : deltaSample)(spec, storage, parquet);
       await format.create(at);
       return sampleTable(spec, format, (await format.load()).rewriteLayout());
     },

@@ -5,6 +5,7 @@ import { openIcebergTable } from '../../formats/iceberg/index.js';
 import { objectOf } from '../../formats/iceberg/json-values.js';
 import type { MetadataStore } from '../../formats/iceberg/metadata-store.js';
 import type { Catalog } from '../../table/catalog.js';
+import type { ParquetRecords } from '../../table/parquet-records.js';
 import type { Table } from '../../table/table.js';
 import { retryableOnce } from '../retryable-once.js';
 import { Session, type Query, type RestOptions } from './session.js';
@@ -65,7 +66,7 @@ async function* allNamespaces(session: Session): AsyncGenerator<string[]> {
 export class RestCatalog implements Catalog {
   private readonly session = retryableOnce(() => Session.open(this.options));
 
-  constructor(private readonly options: RestOptions) {}
+  constructor(private readonly options: RestOptions & { readonly parquet: ParquetRecords }) {}
 
   async *listTables(): AsyncGenerator<string> {
     const session = await this.session();
@@ -84,7 +85,8 @@ export class RestCatalog implements Catalog {
   }
 
   async loadTable(name: string): Promise<Table> {
-    return openIcebergTable({ name, store: await this.store(name), clock: this.options.clock });
+    const { parquet, clock } = this.options;
+    return openIcebergTable({ name, store: await this.store(name), parquet, clock });
   }
 
   async store(name: string): Promise<MetadataStore> {

@@ -13,6 +13,7 @@ import { joinLocation } from '../../storage/location.js';
 import type { Properties } from '../../storage/properties.js';
 import type { Storage } from '../../storage/storage.js';
 import type { Catalog } from '../../table/catalog.js';
+import type { ParquetRecords } from '../../table/parquet-records.js';
 import type { Table } from '../../table/table.js';
 import { CATALOG_NAME, metadataFolderOf, removeUnloggedMetadata, versionOf } from '../iceberg/metadata-files.js';
 import { nameWithin } from '../names.js';
@@ -25,6 +26,7 @@ export interface SqlCatalogOptions {
   readonly uri: string;
   readonly properties: Properties;
   readonly storage: Storage;
+  readonly parquet: ParquetRecords;
   readonly clock: Clock;
 }
 
@@ -77,7 +79,8 @@ export class SqlCatalog implements Catalog {
   }
 
   loadTable(name: string): Promise<Table> {
-    return openIcebergTable({ name, store: this.store(name), clock: this.options.clock });
+    const { parquet, clock } = this.options;
+    return openIcebergTable({ name, store: this.store(name), parquet, clock });
   }
 
   store(name: string): MetadataStore {

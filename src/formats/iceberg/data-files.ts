@@ -1,63 +1,100 @@
-import type { DataFile } from '../../table/files.js';
+import type { RecordView } from '../../codecs/avro/index.js';
+import type { DataFile, NewPartition } from '../../table/files.js';
 import type { Scalar } from '../../table/schema.js';
 import { cachedFiles } from './avro-files.js';
-import { isEmpty, readDeleteIndex, type DeleteIndex } from './delete-index.js';
+import { addSharedRows, burdenFinder, type SharedRows } from './delete-burden.js';
+import { isShared, type DeleteIndexes } from './delete-index.js';
+import { droppedColumnFinder, earliest } from './erasure.js';
 import { holdsData, mayHoldLiveFiles, readManifestList } from './manifest-list.js';
-import { liveEntries, openManifests, type LiveEntry } from './manifest-reader.js';
+import { forEachLiveEntry, openManifests, type LiveEntry } from './manifest-reader.js';
 import { specOf, type TableMetadata } from './metadata.js';
-import type { PartitionValues } from './partitioning.js';
+import { partitionTuple, type PartitionTuple, type PartitionValues } from './partitioning.js';
 
-/** `DataFile.native`. It is stored in tasks and records. */
-export interface NativeFile {
+/** `NewPartition.native`. */
+export interface NativePartition {
   readonly specId: number;
   readonly values: PartitionValues;
+}
+
+/** `DataFile.native`. It is stored in tasks and records. */
+export interface NativeFile extends NativePartition {
   /** See `LiveEntry.metrics`. */
   readonly metrics: Uint8Array;
+  /** The snapshot that it was listed from, where its deletes are looked up. */
+  readonly listedIn: bigint;
+  readonly hasDeletes: boolean;
+  readonly sequenceNumber: bigint;
+  readonly firstRowId?: bigint;
 }
 
 export const nativeOf = (file: DataFile): NativeFile => file.native as NativeFile;
 
-function obstacleOf(entry: LiveEntry, deletes: DeleteIndex | undefined): string | undefined {
+function obstacleOf(entry: LiveEntry): string | undefined {
   if (entry.format !== 'parquet') return `it is stored as ${entry.format.toUpperCase()}, and only Parquet is rewritten`;
-  if (entry.encrypted) return 'it is encrypted';
-  if (deletes && !(isEmpty(deletes.positionDeletes(entry)) && isEmpty(deletes.equalityDeletes(entry)))) {
-    return 'delete files apply to it, and applying them is not supported yet';
-  }
-  return undefined;
+  return entry.encrypted ? 'it is encrypted' : undefined;
 }
 
-export async function* liveDataFiles(metadata: TableMetadata): AsyncGenerator<DataFile> {
+export async function* liveDataFiles(metadata: TableMetadata, indexes: DeleteIndexes): AsyncGenerator<DataFile> {
+  const { head } = metadata;
+  if (!head) return;
   const open = cachedFiles(metadata);
-  const manifests = await readManifestList(open, metadata.head);
-  const deletes = await readDeleteIndex(metadata, open, manifests);
-  for await (const opened of openManifests(open, manifests.filter(holdsData).filter(mayHoldLiveFiles))) {
-    const spec = specOf(metadata, opened.manifest.specId);
-    for (const entry of liveEntries(metadata, opened)) {
-      const { location, sizeBytes, rowCount, partition, snapshotId, metrics } = entry;
-      const native: NativeFile = { specId: spec.id, values: partition.values, metrics };
-      yield {
-        location,
-        sizeBytes,
-        // Early imports recorded -1.
-        rowCount: rowCount < 0 ? undefined : rowCount,
-        deletedRowCount: deletes?.deletedRowCount(entry) ?? 0,
-        partition: { key: partition.key, label: partition.label },
-        addedAt: snapshotId === undefined ? undefined : metadata.snapshots.get(snapshotId)?.createdAt,
-        obstacle: spec.obstacle ?? obstacleOf(entry, deletes),
-        native,
-      };
-    }
+  const listed = await readManifestList(open, head);
+  const manifests = listed.filter(holdsData).filter(mayHoldLiveFiles);
+  const index = await indexes.of(metadata, listed);
+  const sharedRows: SharedRows = new Map();
+  for await (const opened of openManifests(open, index.entries.some(isShared) ? manifests : [])) {
+    forEachLiveEntry(metadata, opened, (live) => addSharedRows(sharedRows, index, live));
+  }
+  const burdenOf = burdenFinder(metadata, index, sharedRows);
+  const droppedColumnsOf = droppedColumnFinder(metadata);
+
+  const describe = (live: LiveEntry, view: RecordView): DataFile => {
+    const { location, sizeBytes, rowCount, partition, snapshotId, metrics, sequenceNumber, firstRowId } = live;
+    const { specId, values } = partition;
+    const burden = burdenOf(live);
+    const holdsErased = earliest([burden.holdsErased, droppedColumnsOf(live, view)]);
+    const native: NativeFile = {
+      specId,
+      values,
+      metrics,
+      listedIn: head.id,
+      hasDeletes: burden.hasDeletes,
+      sequenceNumber,
+      ...(firstRowId !== undefined && { firstRowId }),
+    };
+    return {
+      location,
+      sizeBytes,
+      // Early imports recorded -1.
+      rowCount: rowCount < 0 ? undefined : rowCount,
+      deletedRowCount: burden.deletedRowCount,
+      ...(burden.deletes && { deletes: burden.deletes }),
+      ...(holdsErased && { holdsErased }),
+      partition: { key: partition.key, label: partition.label },
+      ...(specId !== metadata.defaultSpecId && { hasOldPartitioning: true }),
+      addedAt: snapshotId === undefined ? undefined : metadata.snapshots.get(snapshotId)?.createdAt,
+      obstacle: specOf(metadata, specId).obstacle ?? obstacleOf(live) ?? burden.obstacle,
+      native,
+    };
+  };
+  for await (const opened of openManifests(open, manifests)) {
+    const files: DataFile[] = [];
+    forEachLiveEntry(metadata, opened, (live, _entry, view) => files.push(describe(live, view)));
+    yield* files;
   }
 }
 
-/** The file's partition values in today's types: a column may have been promoted since the file was listed. */
-export function partitionValuesOf(metadata: TableMetadata, file: DataFile): PartitionValues {
-  const { specId, values } = nativeOf(file);
+/** The partition values in today's types: a column may have been promoted since they were stored. */
+export function partitionValuesOf(metadata: TableMetadata, { native }: DataFile | NewPartition): PartitionValues {
+  const { specId, values } = native as NativePartition;
   return specOf(metadata, specId).fields.map(({ type }, index) => {
     const value = values[index] ?? null;
     return type?.kind === 'long' && typeof value === 'number' ? BigInt(value) : value;
   });
 }
+
+export const tupleOf = (metadata: TableMetadata, owner: DataFile | NewPartition): PartitionTuple =>
+  partitionTuple(specOf(metadata, (owner.native as NativePartition).specId), partitionValuesOf(metadata, owner));
 
 /** The columns that the file's partition fixes, by field id. */
 export function identityValues(metadata: TableMetadata, file: DataFile): Map<number, Scalar | null> {

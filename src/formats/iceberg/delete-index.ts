@@ -1,106 +1,133 @@
 import { getOrCreate } from '../../base/collections.js';
-import type { OpenAvro } from './avro-files.js';
-import { holdsData, mayHoldLiveFiles, type ManifestFile } from './manifest-list.js';
+import { cachedFiles } from './avro-files.js';
+import { holdsData, mayHoldLiveFiles, readManifestList, type ManifestFile } from './manifest-list.js';
 import { liveEntries, openManifests, type LiveEntry } from './manifest-reader.js';
 import { FILE_CONTENT } from './manifest-schemas.js';
-import { specOf, type TableMetadata } from './metadata.js';
+import { specOf, type Snapshot, type TableMetadata } from './metadata.js';
 import { isUnpartitioned } from './partitioning.js';
+import { DELETE_COLUMN } from './position-delete-file.js';
 import { decodeMetrics } from './recorded-metrics.js';
 
-/** The reserved id of the `file_path` column of position delete files. */
-const DELETED_PATH_COLUMN = 2147483546;
+/** What decides which deletes apply to a data file. */
+export interface Target {
+  readonly location: string;
+  readonly partition: { readonly key: string };
+  readonly sequenceNumber: bigint;
+}
 
-type Target = Pick<LiveEntry, 'location' | 'partition' | 'sequenceNumber'>;
+export interface DeleteEntry extends LiveEntry {
+  /** The same in every snapshot that has it, whichever manifest it is in. */
+  readonly id: string;
+  /** The one data file that it names, where its entry shows that. */
+  readonly soleTarget: string | undefined;
+  readonly lowestPath: Buffer | undefined;
+  readonly highestPath: Buffer | undefined;
+}
+
+export interface DeleteManifest {
+  readonly manifest: ManifestFile;
+  readonly entries: readonly DeleteEntry[];
+}
 
 /** Says which of a snapshot's delete files may apply to a data file, from their entries alone. */
 export interface DeleteIndex {
+  readonly manifests: readonly DeleteManifest[];
+  readonly entries: readonly DeleteEntry[];
   /** Position delete files and deletion vectors. */
-  positionDeletes(file: Target): Iterable<LiveEntry>;
-  equalityDeletes(file: Target): Iterable<LiveEntry>;
-  /** Counts only deletes that name this file and no other. */
-  deletedRowCount(file: Target): number;
+  positionDeletes(file: Target): DeleteEntry[];
+  equalityDeletes(file: Omit<Target, 'location'>): DeleteEntry[];
 }
 
-interface Scoped {
-  readonly entry: LiveEntry;
-  readonly lowestPath?: Buffer;
-  readonly highestPath?: Buffer;
+export const deleteId = ({ location, blob, sequenceNumber, partition }: LiveEntry): string =>
+  `${sequenceNumber} ${blob?.offset} ${partition.key} ${location}`;
+
+export const isEquality = ({ content }: LiveEntry): boolean => content === FILE_CONTENT.equalityDeletes;
+
+export const isVector = ({ format }: Pick<LiveEntry, 'format'>): boolean => format === 'puffin';
+
+/** A position delete file that may name several data files. */
+export const isShared = (entry: DeleteEntry): boolean => !isEquality(entry) && entry.soleTarget === undefined;
+
+export const isGlobal = (metadata: TableMetadata, entry: LiveEntry): boolean =>
+  isEquality(entry) && isUnpartitioned(specOf(metadata, entry.partition.specId));
+
+export function notIn(entries: readonly DeleteEntry[], others: readonly DeleteEntry[]): DeleteEntry[] {
+  const ids = new Set(others.map(({ id }) => id));
+  return entries.filter(({ id }) => !ids.has(id));
 }
 
-function withPathBounds(entry: LiveEntry): Scoped {
+function toDeleteEntry(entry: LiveEntry): DeleteEntry {
   const { lowers, uppers } = decodeMetrics(entry.metrics);
-  return { entry, lowestPath: lowers.get(DELETED_PATH_COLUMN), highestPath: uppers.get(DELETED_PATH_COLUMN) };
+  const lowestPath = lowers.get(DELETE_COLUMN.path);
+  const highestPath = uppers.get(DELETE_COLUMN.path);
+  // Equal bounds name one file, unless they are the common prefix of several.
+  const bound = lowestPath && highestPath?.equals(lowestPath) ? lowestPath.toString() : '';
+  const soleTarget = entry.referencedDataFile ?? (/\.(parquet|orc|avro)$/.test(bound) ? bound : undefined);
+  return { ...entry, id: deleteId(entry), soleTarget, lowestPath, highestPath };
 }
 
 /** An upper bound that was cut without being raised still covers the paths that begin with it. */
-const covers = ({ lowestPath, highestPath }: Scoped, path: Buffer): boolean =>
+const covers = ({ lowestPath, highestPath }: DeleteEntry, path: Buffer): boolean =>
   (!lowestPath || path.compare(lowestPath) >= 0) &&
   (!highestPath || path.subarray(0, highestPath.length).compare(highestPath) <= 0);
 
-/** Equal bounds name one file, unless they are the common prefix of several. */
-function soleTarget({ entry, lowestPath, highestPath }: Scoped): string | undefined {
-  const bound = lowestPath && highestPath?.equals(lowestPath) ? lowestPath.toString() : '';
-  return entry.referencedDataFile ?? (/\.(parquet|orc|avro)$/.test(bound) ? bound : undefined);
-}
+const since = (entries: readonly DeleteEntry[] | undefined, sequenceNumber: bigint): DeleteEntry[] =>
+  entries?.filter((entry) => entry.sequenceNumber >= sequenceNumber) ?? [];
 
-/** `scopes` is sorted newest first, so that the search ends at the first delete that is too old. */
-function* since(scopes: readonly Scoped[] | undefined, sequenceNumber: bigint): Generator<Scoped> {
-  for (const scope of scopes ?? []) {
-    if (scope.entry.sequenceNumber < sequenceNumber) return;
-    yield scope;
+function indexDeletes(metadata: TableMetadata, manifests: readonly DeleteManifest[]): DeleteIndex {
+  const entries = manifests.flatMap((manifest) => manifest.entries);
+  const byFile = new Map<string, DeleteEntry[]>();
+  const sharedByPartition = new Map<string, DeleteEntry[]>();
+  const equalitiesByPartition = new Map<string, DeleteEntry[]>();
+  const globalEqualities: DeleteEntry[] = [];
+  for (const entry of entries) {
+    const { key } = entry.partition;
+    if (isGlobal(metadata, entry)) globalEqualities.push(entry);
+    else if (isEquality(entry)) getOrCreate(equalitiesByPartition, key, () => []).push(entry);
+    else getOrCreate(isShared(entry) ? sharedByPartition : byFile, entry.soleTarget ?? key, () => []).push(entry);
   }
-}
-
-function indexDeletes(metadata: TableMetadata, entries: LiveEntry[]): DeleteIndex {
-  const byFile = new Map<string, Scoped[]>();
-  const positionsByPartition = new Map<string, Scoped[]>();
-  const equalitiesByPartition = new Map<string, Scoped[]>();
-  const globalEqualities: Scoped[] = [];
-  for (const entry of entries.sort((a, b) => Number(b.sequenceNumber - a.sequenceNumber))) {
-    const { key, specId } = entry.partition;
-    if (entry.content !== FILE_CONTENT.equalityDeletes) {
-      const scoped = withPathBounds(entry);
-      const target = soleTarget(scoped);
-      getOrCreate(target === undefined ? positionsByPartition : byFile, target ?? key, () => []).push(scoped);
-    } else if (isUnpartitioned(specOf(metadata, specId))) globalEqualities.push({ entry });
-    else getOrCreate(equalitiesByPartition, key, () => []).push({ entry });
-  }
-  const ownDeletes = (file: Target): LiveEntry[] =>
-    Array.from(since(byFile.get(file.location), file.sequenceNumber), ({ entry }) => entry);
   return {
-    *positionDeletes(file) {
-      const own = ownDeletes(file);
+    manifests,
+    entries,
+    positionDeletes({ location, partition, sequenceNumber }) {
+      const own = since(byFile.get(location), sequenceNumber);
       // A deletion vector holds all the earlier deletes of its file.
-      const vector = own.find(({ format }) => format === 'puffin');
-      yield* vector ? [vector] : own;
-      if (vector) return;
-      const path = Buffer.from(file.location);
-      for (const scope of since(positionsByPartition.get(file.partition.key), file.sequenceNumber)) {
-        if (covers(scope, path)) yield scope.entry;
-      }
+      if (own.some(isVector)) return own.filter(isVector);
+      const shared = since(sharedByPartition.get(partition.key), sequenceNumber);
+      if (shared.length === 0) return own;
+      const path = Buffer.from(location);
+      return [...own, ...shared.filter((entry) => covers(entry, path))];
     },
-    *equalityDeletes(file) {
-      for (const scopes of [globalEqualities, equalitiesByPartition.get(file.partition.key)]) {
-        for (const { entry } of since(scopes, file.sequenceNumber + 1n)) yield entry;
-      }
-    },
-    // Delete files may repeat each other's positions, so only the largest is certain.
-    deletedRowCount: (file) => ownDeletes(file).reduce((most, { rowCount }) => Math.max(most, rowCount), 0),
+    equalityDeletes: ({ partition, sequenceNumber }) =>
+      [globalEqualities, equalitiesByPartition.get(partition.key)].flatMap((some) => since(some, sequenceNumber + 1n)),
   };
 }
 
-/** Undefined when there are no delete files. */
-export async function readDeleteIndex(
-  metadata: TableMetadata,
-  open: OpenAvro,
-  manifests: readonly ManifestFile[],
-): Promise<DeleteIndex | undefined> {
-  const entries: LiveEntry[] = [];
-  const deleteManifests = manifests.filter((manifest) => !holdsData(manifest) && mayHoldLiveFiles(manifest));
-  for await (const opened of openManifests(open, deleteManifests)) {
-    for (const entry of liveEntries(metadata, opened)) entries.push(entry);
-  }
-  return entries.length > 0 ? indexDeletes(metadata, entries) : undefined;
-}
+/** Indexes the deletes of a table's snapshots, and reads each manifest that they share once. */
+export class DeleteIndexes {
+  private readonly byManifest = new Map<string, readonly DeleteEntry[]>();
+  private readonly bySnapshot = new Map<bigint, Promise<DeleteIndex>>();
 
-export const isEmpty = (deletes: Iterable<LiveEntry>): boolean => deletes[Symbol.iterator]().next().done === true;
+  async of(metadata: TableMetadata, listed: readonly ManifestFile[]): Promise<DeleteIndex> {
+    const manifests = listed.filter((manifest) => !holdsData(manifest) && mayHoldLiveFiles(manifest));
+    const unread = manifests.filter(({ location }) => !this.byManifest.has(location));
+    for await (const opened of openManifests(cachedFiles(metadata), unread)) {
+      this.byManifest.set(opened.manifest.location, liveEntries(metadata, opened).map(toDeleteEntry));
+    }
+    return indexDeletes(
+      metadata,
+      manifests.map((manifest) => ({ manifest, entries: this.byManifest.get(manifest.location) ?? [] })),
+    );
+  }
+
+  at(metadata: TableMetadata, snapshot: Snapshot): Promise<DeleteIndex> {
+    return getOrCreate(this.bySnapshot, snapshot.id, async () => {
+      try {
+        return await this.of(metadata, await readManifestList(cachedFiles(metadata), snapshot));
+      } catch (error) {
+        this.bySnapshot.delete(snapshot.id);
+        throw error;
+      }
+    });
+  }
+}

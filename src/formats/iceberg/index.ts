@@ -4,8 +4,10 @@
  * - `table`: the `Table`, which only ties the rest together
  * - `metadata*`, `apply-change`, `schema`, `partitioning`, `properties`, `locations`: the metadata file and its meaning
  * - `manifest-*`, `avro-files`, `partition-values`, `*-metrics`, `single-values`: manifests and manifest lists
- * - `data-files`, `delete-index`: the live files, and the delete files that apply to them
- * - `rewrite*`, `new-snapshot`, `writing`: commits
+ * - `data-files`, `delete-index`, `delete-burden`, `erasure`, `activity`: the live files, and what was deleted from them
+ * - `rows`, `equality-deletes`, `transforms`: what a rewrite needs to read rows and to place them
+ * - `delete-reader`, `delete-writer`, `position-delete-file`: position delete files and deletion vectors
+ * - `rewrite*`, `dangling-deletes`, `delete-summary`, `new-snapshot`, `writing`: commits
  * - `retention`, `streaming-writers`, `expiry`, `reachability`, `orphan-scope`: what may be removed
  */
 export { applyChange } from './apply-change.js';

@@ -40,6 +40,8 @@ export interface ManifestFile extends ManifestLink {
   /** Undefined in a manifest that is yet to be committed, which takes that of its snapshot. */
   readonly sequenceNumber: bigint | undefined;
   readonly minSequenceNumber: bigint | undefined;
+  /** Where the row ids start that its files inherit. Since version 3, for data, and once it is committed. */
+  readonly firstRowId?: bigint;
   /** One summary for each partition field, by the ids in `SUMMARY`. */
   readonly partitions: readonly AvroRecord[] | undefined;
   /** The fields that we do not know, and the schema that they came with. */
@@ -98,6 +100,7 @@ function readManifestFile(view: RecordView): ManifestFile {
     addedSnapshotId: view.long(MANIFEST.addedSnapshotId),
     sequenceNumber: view.long(MANIFEST.sequenceNumber) ?? 0n,
     minSequenceNumber: view.long(MANIFEST.minSequenceNumber) ?? 0n,
+    firstRowId: view.long(MANIFEST.firstRowId),
     partitions: readSummaries(view),
     foreign: { values, fields: view.type.fields },
   });
@@ -147,10 +150,6 @@ async function readList<T extends ManifestLink>(
 export const readManifestList = async (open: OpenAvro, snapshot: Snapshot | undefined): Promise<ManifestFile[]> =>
   snapshot ? readList(open, snapshot, readManifestFile) : [];
 
-/** Cheaper than `readManifestList`, for going through every snapshot. */
-export const readManifestLinks = (open: OpenAvro, snapshot: Snapshot): Promise<ManifestLink[]> =>
-  readList(open, snapshot, readLink);
-
 function summaryFields(fields: readonly AvroField[]): readonly AvroField[] {
   const type = fieldType(fields, MANIFEST.partitions);
   const summary = type?.kind === 'array' ? withoutNull(type.items) : undefined;
@@ -160,7 +159,12 @@ function summaryFields(fields: readonly AvroField[]): readonly AvroField[] {
 /** Every manifest must have its counts and the id of the snapshot that added it. */
 export function encodeManifestList(
   formatVersion: number,
-  { id, parentId, sequenceNumber }: Pick<Snapshot, 'id' | 'parentId' | 'sequenceNumber'>,
+  {
+    id,
+    parentId,
+    sequenceNumber,
+    firstRowId,
+  }: Pick<Snapshot, 'id' | 'parentId' | 'sequenceNumber'> & { firstRowId?: bigint },
   manifests: readonly ManifestFile[],
 ): Buffer {
   const seen = [...new Set(manifests.map(({ foreign }) => foreign?.fields))].flatMap((fields) => fields ?? []);
@@ -168,6 +172,7 @@ export function encodeManifestList(
     'snapshot-id': String(id),
     'parent-snapshot-id': String(parentId ?? null),
     ...(formatVersion > 1 && { 'sequence-number': String(sequenceNumber) }),
+    ...(firstRowId !== undefined && { 'first-row-id': String(firstRowId) }),
     'format-version': String(formatVersion),
   });
   for (const manifest of manifests) {
@@ -187,6 +192,7 @@ export function encodeManifestList(
       [MANIFEST.existingRows]: manifest.rows?.existing,
       [MANIFEST.deletedRows]: manifest.rows?.deleted,
       [MANIFEST.partitions]: manifest.partitions,
+      [MANIFEST.firstRowId]: manifest.firstRowId,
     };
     file.append((writer) => encodeRecord(file.type, record, writer));
   }

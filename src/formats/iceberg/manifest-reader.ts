@@ -1,5 +1,6 @@
 import { readAhead } from '../../base/concurrency.js';
 import { ByteWriter, parseRecordSchema, type Container, type RecordView } from '../../codecs/avro/index.js';
+import type { ByteRange } from '../../storage/storage.js';
 import { CONCURRENT_READS, damaged, forEachRecord, type OpenAvro } from './avro-files.js';
 import { needed } from './json-values.js';
 import { holdsData, isKey, type ManifestFile, type ManifestLink } from './manifest-list.js';
@@ -22,6 +23,11 @@ export interface LiveEntry {
   readonly fileSequenceNumber: bigint | undefined;
   readonly encrypted: boolean;
   readonly referencedDataFile: string | undefined;
+  /** Where a deletion vector lies in its file. */
+  readonly blob: ByteRange | undefined;
+  readonly equalityIds: readonly number[] | undefined;
+  /** Undefined before the table's first commit in version 3. */
+  readonly firstRowId: bigint | undefined;
   /** Encoded by `METRICS_SCHEMA`. */
   readonly metrics: Uint8Array;
 }
@@ -74,6 +80,11 @@ function encodedMetrics(file: RecordView): Buffer {
   return scratch.take();
 }
 
+function blobOf(file: RecordView): ByteRange | undefined {
+  const [offset, length] = [file.number(FILE.contentOffset), file.number(FILE.contentSize)];
+  return offset === undefined || length === undefined ? undefined : { offset, length };
+}
+
 /** Visits live entries. The views are valid only during the call. */
 export function forEachLiveEntry(
   metadata: TableMetadata,
@@ -82,8 +93,15 @@ export function forEachLiveEntry(
 ): void {
   const { manifest } = opened;
   const readPartition = partitionReader(specOf(metadata, manifest.specId));
+  let nextRowId = holdsData(manifest) ? manifest.firstRowId : undefined;
+  const inheritRowId = (rowCount: number): bigint | undefined => {
+    const first = nextRowId;
+    if (first !== undefined) nextRowId = first + BigInt(rowCount);
+    return first;
+  };
   forEachEntry(opened, (status, entry, file) => {
     if (status === STATUS.deleted) return;
+    const rowCount = needed(file.number(FILE.rowCount), 'record_count');
     const inherits = status === STATUS.added || manifest.sequenceNumber === 0n;
     const inherited = inherits ? manifest.sequenceNumber : entry.declares(ENTRY.sequenceNumber) ? undefined : 0n;
     const content = file.number(FILE.content) ?? FILE_CONTENT.data;
@@ -93,13 +111,16 @@ export function forEachLiveEntry(
       content,
       format: needed(file.text(FILE.format), 'file_format').toLowerCase(),
       partition: readPartition(file.record(FILE.partition)),
-      rowCount: needed(file.number(FILE.rowCount), 'record_count'),
+      rowCount,
       sizeBytes: sizeOf(file),
       snapshotId: entry.long(ENTRY.snapshotId) ?? manifest.addedSnapshotId,
       sequenceNumber: needed(entry.long(ENTRY.sequenceNumber) ?? inherited, 'the sequence number of an existing file'),
       fileSequenceNumber: entry.long(ENTRY.fileSequenceNumber) ?? inherited,
       encrypted: isKey(file.value(FILE.keyMetadata)),
       referencedDataFile: file.text(FILE.referencedDataFile),
+      blob: blobOf(file),
+      equalityIds: (file.value(FILE.equalityIds) as (number | bigint)[] | undefined)?.map(Number),
+      firstRowId: file.long(FILE.firstRowId) ?? inheritRowId(rowCount),
       metrics: encodedMetrics(file),
     };
     visit(live, entry, file);

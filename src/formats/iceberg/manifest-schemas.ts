@@ -26,7 +26,10 @@ export const FILE = {
   equalityIds: 135,
   nanCounts: 137,
   sortOrderId: 140,
+  firstRowId: 142,
   referencedDataFile: 143,
+  contentOffset: 144,
+  contentSize: 145,
 } as const;
 
 export const MANIFEST = {
@@ -45,6 +48,7 @@ export const MANIFEST = {
   minSequenceNumber: 516,
   content: 517,
   keyMetadata: 519,
+  firstRowId: 520,
 } as const;
 
 export const SUMMARY = { containsNull: 509, lower: 510, upper: 511, containsNan: 518 } as const;
@@ -161,6 +165,11 @@ export interface SeenFields {
 
 export function manifestSchema(formatVersion: number, spec: PartitionSpec, seen: SeenFields): string {
   const v1 = formatVersion === 1;
+  const sinceV3 = [
+    optional(FILE.firstRowId, 'first_row_id', 'long'),
+    optional(FILE.contentOffset, 'content_offset', 'long'),
+    optional(FILE.contentSize, 'content_size_in_bytes', 'long'),
+  ];
   const file = [
     ...(v1 ? [] : [required(FILE.content, 'content', 'int')]),
     required(FILE.location, 'file_path', 'string'),
@@ -177,6 +186,7 @@ export function manifestSchema(formatVersion: number, spec: PartitionSpec, seen:
     ...(v1 ? [] : [optional(FILE.equalityIds, 'equality_ids', list(136, 'int'))]),
     optional(FILE.sortOrderId, 'sort_order_id', 'int'),
     ...(v1 ? [] : [optional(FILE.referencedDataFile, 'referenced_data_file', 'string')]),
+    ...(formatVersion < 3 ? [] : sinceV3),
   ];
   const entry = [
     required(ENTRY.status, 'status', 'int'),
@@ -219,6 +229,7 @@ export function manifestListSchema(
     count(MANIFEST.deletedRows, 'deleted_rows_count', 'long'),
     optional(MANIFEST.partitions, 'partitions', list(508, record('r508', withForeign(summary, seenInSummaries)))),
     optional(MANIFEST.keyMetadata, 'key_metadata', 'bytes'),
+    ...(formatVersion < 3 ? [] : [optional(MANIFEST.firstRowId, 'first_row_id', 'long')]),
   ];
   return JSON.stringify(record('manifest_file', withForeign(fields, seen)));
 }

@@ -114,7 +114,10 @@ export class ManifestWriter {
       [ENTRY.fileSequenceNumber]: live.fileSequenceNumber,
     };
     const common = this.commonFields(live.partition);
-    const replacements = live.content === FILE_CONTENT.data ? common : { ...common, [FILE.content]: live.content };
+    const isPlain = live.content === FILE_CONTENT.data && live.firstRowId === undefined;
+    const replacements = isPlain
+      ? common
+      : { ...common, [FILE.content]: live.content, [FILE.firstRowId]: live.firstRowId };
     this.count(status, live.rowCount, status === 'deleted' ? undefined : live.sequenceNumber);
     this.container.append((writer: ByteWriter) => {
       entry.copyTo(this.around[0], writer, tracking);

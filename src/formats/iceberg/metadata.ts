@@ -8,12 +8,14 @@ import { parseSchema, type Schema } from './schema.js';
 
 export const MAIN = 'main';
 export const NEWEST_READABLE_VERSION = 3;
+export const NAME_MAPPING = 'schema.name-mapping.default';
 
 export interface Snapshot {
   readonly id: bigint;
   readonly parentId: bigint | undefined;
   readonly sequenceNumber: bigint;
   readonly createdAt: number;
+  readonly schemaId: number | undefined;
   readonly summary: Readonly<Record<string, string>>;
   /** The location of a manifest list or, in early version 1 tables, those of the manifests themselves. */
   readonly manifests: string | readonly string[];
@@ -39,6 +41,7 @@ export interface TableMetadata extends Pick<StoredMetadata, 'storage'> {
   /** The current one first, then from new to old. */
   readonly schemas: readonly Schema[];
   readonly specs: ReadonlyMap<number, PartitionSpec>;
+  readonly defaultSpecId: number;
   readonly snapshots: ReadonlyMap<bigint, Snapshot>;
   readonly refs: readonly Ref[];
   /** The snapshot of the main branch. */
@@ -61,7 +64,7 @@ export function parseMetadata(stored: StoredMetadata, tableName: string): TableM
 function parse(stored: StoredMetadata, formatVersion: number): TableMetadata {
   const { json, storage } = stored;
   const properties = textsOf(json.properties);
-  const schemas = parseSchemas(json, properties['schema.name-mapping.default']);
+  const schemas = parseSchemas(json, properties[NAME_MAPPING]);
   const snapshots = new Map(
     objectsIn(json.snapshots)
       .map(parseSnapshot)
@@ -79,6 +82,7 @@ function parse(stored: StoredMetadata, formatVersion: number): TableMetadata {
     schema: schemas[0],
     schemas,
     specs: parseSpecs(json, schemas),
+    defaultSpecId: numberOf(json['default-spec-id']) ?? 0,
     snapshots,
     refs,
     head: refs.find(({ name }) => name === MAIN)?.snapshot,
@@ -118,6 +122,7 @@ function parseSnapshot(json: JsonObject): Snapshot {
     parentId: longOf(json['parent-snapshot-id']),
     sequenceNumber: longOf(json['sequence-number']) ?? 0n,
     createdAt: needed(numberOf(json['timestamp-ms']), `the timestamp of snapshot ${id}`),
+    schemaId: numberOf(json['schema-id']),
     summary: textsOf(json.summary),
     manifests: needed(textOf(json['manifest-list']) ?? inline, `the manifest list of snapshot ${id}`),
   };
@@ -154,6 +159,8 @@ export function ancestry({ snapshots }: TableMetadata, start: Snapshot | undefin
   }
   return [...chain];
 }
+
+export const hasRowLineage = ({ formatVersion }: TableMetadata): boolean => formatVersion >= 3;
 
 export function specOf({ specs, location }: TableMetadata, id: number): PartitionSpec {
   const spec = specs.get(id);

@@ -7,7 +7,7 @@ import { newMetadataLocation } from './locations.js';
 import { encodeManifestList, holdsData, liveCount, mayHoldLiveFiles, type ManifestFile } from './manifest-list.js';
 import { completed } from './manifest-reader.js';
 import type { MetadataChange, Requirement, Update } from './metadata-store.js';
-import { MAIN, type TableMetadata } from './metadata.js';
+import { hasRowLineage, MAIN, type TableMetadata } from './metadata.js';
 
 export interface SnapshotDraft {
   readonly id: bigint;
@@ -85,6 +85,23 @@ export function moveMain({ stored }: TableMetadata, id: bigint): Update {
 }
 
 /**
+ * Gives each data manifest that has no row ids a range with room for all its live rows. Early writers of version 3
+ * kept no `next-row-id`, and their tables have no ids to collide with.
+ */
+function withRowIds(metadata: TableMetadata, listed: readonly ManifestFile[]) {
+  if (!hasRowLineage(metadata)) return { manifests: listed };
+  const firstRowId = longOf(metadata.stored.json['next-row-id']) ?? 0n;
+  let addedRows = 0n;
+  const manifests = listed.map((manifest) => {
+    if (!holdsData(manifest) || manifest.firstRowId !== undefined) return manifest;
+    const numbered = { ...manifest, firstRowId: firstRowId + addedRows };
+    addedRows += BigInt(liveCount(manifest.rows));
+    return numbered;
+  });
+  return { manifests, firstRowId, addedRows };
+}
+
+/**
  * Writes the manifest list for one attempt on top of the head, and returns the change that commits it. The list of an
  * attempt that fails is left to orphan cleanup: were the failure misreported, deleting it would destroy the table.
  */
@@ -99,12 +116,15 @@ export async function stageSnapshot(
   const kept = await mapConcurrently(draft.kept, CONCURRENT_READS, (manifest) =>
     completed(open, manifest, head?.id ?? id),
   );
-  const manifests = [...draft.written, ...kept.filter(mayHoldLiveFiles)];
+  const { manifests, firstRowId, addedRows } = withRowIds(metadata, [
+    ...draft.written,
+    ...kept.filter(mayHoldLiveFiles),
+  ]);
   const sequenceNumber = (longOf(stored.json['last-sequence-number']) ?? 0n) + 1n;
   const location = newMetadataLocation(metadata, `snap-${id}-1-${randomUUID()}.avro`);
   await metadata.storage.write(
     location,
-    encodeManifestList(formatVersion, { id, parentId: head?.id, sequenceNumber }, manifests),
+    encodeManifestList(formatVersion, { id, parentId: head?.id, sequenceNumber, firstRowId }, manifests),
   );
   const snapshot = {
     'snapshot-id': id,
@@ -119,6 +139,7 @@ export async function stageSnapshot(
     summary: summaryOf(metadata, draft, manifests),
     'manifest-list': location,
     'schema-id': metadata.schema.id,
+    ...(firstRowId !== undefined && { 'first-row-id': firstRowId, 'added-rows': addedRows }),
   };
   return {
     requirements: [

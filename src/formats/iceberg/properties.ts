@@ -8,7 +8,7 @@ import type { TableMetadata } from './metadata.js';
 
 type Properties = TableMetadata['properties'];
 
-const NEWEST_WRITABLE_VERSION = 2;
+const NEWEST_WRITABLE_VERSION = 3;
 
 const TARGET_BYTES = 'write.target-file-size-bytes';
 const MAX_SNAPSHOT_AGE = 'history.expire.max-snapshot-age-ms';

@@ -1,15 +1,22 @@
 import { groupBy } from '../../base/collections.js';
+import { DredgeError } from '../../base/errors.js';
 import type { DataFile } from '../../table/files.js';
-import type { RewrittenGroup } from '../../table/table.js';
+import type { FoldedGroup, RewrittenGroup } from '../../table/table.js';
 import { cachedFiles } from './avro-files.js';
 import { nativeOf, partitionValuesOf } from './data-files.js';
-import { isEmpty, type DeleteIndex } from './delete-index.js';
 import { holdsData, mayHoldLiveFiles, type ManifestFile } from './manifest-list.js';
 import { liveEntries, openManifests, type LiveEntry } from './manifest-reader.js';
-import { specOf, type Snapshot, type TableMetadata } from './metadata.js';
+import { ancestry, specOf, type Snapshot, type TableMetadata } from './metadata.js';
 import { mayHoldAny } from './partition-values.js';
 
 // Finds a rewrite's inputs at the head, and decides whether they may still be replaced.
+
+export type Group = RewrittenGroup | FoldedGroup;
+
+export const isFolded = (group: Group): group is FoldedGroup => 'withEqualities' in group;
+
+/** A group cannot be committed on this head. The others may be. */
+export class Conflict extends DredgeError {}
 
 /** What one manifest holds of the inputs. */
 export interface Holding {
@@ -63,43 +70,50 @@ export async function findInputs(
   return found;
 }
 
-interface Head {
-  readonly found: FoundInputs;
-  readonly deletes: DeleteIndex | undefined;
-  /** The inputs of the groups that were accepted before this one. */
-  readonly claimed: ReadonlySet<string>;
-}
-
-/**
- * Equality deletes newer than `base` are no conflict: the outputs take its sequence number, so those still apply to
- * them. Position deletes name the input, and would be lost with it.
- */
-function deleteConflict(entry: LiveEntry, base: Snapshot, deletes: DeleteIndex): string | undefined {
-  if (!isEmpty(deletes.positionDeletes(entry))) return `rows of ${entry.location} were deleted meanwhile`;
-  for (const { sequenceNumber } of deletes.equalityDeletes(entry)) {
-    if (sequenceNumber <= base.sequenceNumber) return `equality deletes apply to ${entry.location}`;
-  }
-  return undefined;
-}
-
-/** Why the group cannot be committed on this head, if so. */
-export function conflictOf(
-  group: RewrittenGroup,
-  base: Snapshot,
-  { found, deletes, claimed }: Head,
-): string | undefined {
-  const partitions = new Set<string>();
+/** The entry of each input, in the group's order. A file that is listed twice is two inputs. */
+function entriesOf(group: Group, found: FoundInputs): LiveEntry[] {
+  const unmatched = new Map<string, LiveEntry[]>();
   for (const [location, copies] of groupBy(group.inputs, (input) => input.location)) {
     const entries = found.get(location) ?? [];
-    if (entries.length === 0) return `${location} is no longer in the table`;
-    if (entries.length !== copies.length) return `${location} is listed ${entries.length} times in the table`;
-    if (claimed.has(location)) return `${location} is replaced by another group of this commit`;
-    for (const entry of entries) {
-      if (entry.sequenceNumber > base.sequenceNumber) return `${location} was removed and added again`;
-      const conflict = deletes && deleteConflict(entry, base, deletes);
-      if (conflict) return conflict;
-      partitions.add(entry.partition.key);
+    if (entries.length === 0) throw new Conflict(`${location} is no longer in the table`);
+    if (entries.length !== (isFolded(group) ? 1 : copies.length)) {
+      throw new Conflict(`${location} is listed ${entries.length} times in the table`);
     }
+    unmatched.set(location, [...entries]);
   }
-  return partitions.size === 1 ? undefined : 'its inputs are not those of one partition';
+  return group.inputs.map((input) => {
+    const { sequenceNumber, firstRowId, listedIn } = nativeOf(input);
+    const entries = unmatched.get(input.location) ?? [];
+    const at = entries.findIndex((entry) => entry.sequenceNumber === sequenceNumber);
+    const [entry] = at < 0 ? [] : entries.splice(at, 1);
+    if (!entry) throw new Conflict(`${input.location} was removed and added again`);
+    if (listedIn !== group.baseVersion) throw new Conflict(`${input.location} was listed from another snapshot`);
+    if (!isFolded(group) && entry.firstRowId !== firstRowId) {
+      throw new Conflict(`the rows of ${input.location} were given ids meanwhile`);
+    }
+    return entry;
+  });
+}
+
+/** For the groups of one attempt. The result throws `Conflict` for one whose inputs may not be replaced. */
+export function inputMatcher(
+  metadata: TableMetadata,
+  found: FoundInputs,
+): (group: Group) => { base: Snapshot; inputs: LiveEntry[] } {
+  const ancestors = new Map(ancestry(metadata, metadata.head).map((snapshot) => [snapshot.id, snapshot]));
+  const claimed = new Set<string>();
+  return (group) => {
+    const base = ancestors.get(group.baseVersion);
+    if (!base) {
+      throw new Conflict(`snapshot ${group.baseVersion}, which it was planned from, is no longer an ancestor of main`);
+    }
+    const inputs = entriesOf(group, found);
+    const taken = inputs.find(({ location }) => claimed.has(location));
+    if (taken) throw new Conflict(`${taken.location} is replaced by another group of this commit`);
+    if (new Set(inputs.map(({ partition }) => partition.key)).size !== 1) {
+      throw new Conflict('its inputs are not those of one partition');
+    }
+    for (const { location } of inputs) claimed.add(location);
+    return { base, inputs };
+  };
 }

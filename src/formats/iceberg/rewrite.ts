@@ -1,26 +1,27 @@
 import type { Clock } from '../../base/clock.js';
-import { chunk, groupBy, sumBy } from '../../base/collections.js';
-import { collect, mapConcurrently } from '../../base/concurrency.js';
-import type { AbandonedGroup, RewriteAttempt, RewrittenGroup } from '../../table/table.js';
+import { sumBy } from '../../base/collections.js';
+import { mapConcurrently } from '../../base/concurrency.js';
+import type { AbandonedGroup, FoldedGroup, RewriteAttempt, RewrittenGroup } from '../../table/table.js';
 import { cachedFiles } from './avro-files.js';
-import { readDeleteIndex } from './delete-index.js';
-import { needed } from './json-values.js';
-import { readManifestList, type ManifestFile } from './manifest-list.js';
-import { forEachLiveEntry, openManifests, type LiveEntry } from './manifest-reader.js';
-import { ManifestWriter, type NewEntry } from './manifest-writer.js';
+import { danglingDeletes, readLiveTargets, type LiveTargets } from './dangling-deletes.js';
+import { nativeOf } from './data-files.js';
+import { DeleteIndexes, type DeleteEntry, type DeleteIndex } from './delete-index.js';
+import type { DeleteReader } from './delete-reader.js';
+import { deleteBytes, deleteSummary } from './delete-summary.js';
+import { holdsData, readManifestList, type ManifestFile } from './manifest-list.js';
+import type { LiveEntry } from './manifest-reader.js';
+import { FILE_CONTENT } from './manifest-schemas.js';
 import type { MetadataStore } from './metadata-store.js';
-import { ancestry, specOf, type Snapshot, type TableMetadata } from './metadata.js';
+import type { TableMetadata } from './metadata.js';
 import { newSnapshotId, stageSnapshot, type SnapshotDraft } from './new-snapshot.js';
-import { manifestTargetBytes } from './properties.js';
-import { conflictOf, findInputs, type Holdings } from './rewrite-inputs.js';
-import { fileDescriber } from './written-metrics.js';
+import { foldDeletes, partitionOf, remapDeletes, type Folding, type NewDelete } from './rewrite-deletes.js';
+import { Conflict, findInputs, inputMatcher, isFolded, type Group, type Holdings } from './rewrite-inputs.js';
+import { deleteJobs, outputJobs, removalJobs, type Output } from './rewrite-manifests.js';
 
 export const COMMIT_ID_KEY = 'dredge.commit-id';
 const MARK_VERSION = { 'dredge.mark-version': '1' };
 
 const CONCURRENT_WRITES = 4;
-/** A generous guess at a compressed entry, for splitting new files among manifests. */
-const ENTRY_BYTES = 400;
 
 /** What an attempt that lost a race leaves to the next. */
 interface Progress {
@@ -28,7 +29,10 @@ interface Progress {
   readonly subject: string;
   readonly snapshotId: bigint;
   readonly holdings: Holdings;
-  /** Manifests in the store, by what they were made from. */
+  readonly indexes: DeleteIndexes;
+  readonly liveTargets: LiveTargets;
+  /** Delete files and manifests in the store, by what they were made from. */
+  readonly stored: Map<string, readonly NewDelete[]>;
   readonly written: Map<string, ManifestFile>;
 }
 
@@ -36,180 +40,159 @@ interface Progress {
 export interface CommitContext {
   readonly store: MetadataStore;
   readonly clock: Clock;
+  readonly reader: DeleteReader;
   lostRace?: Progress;
 }
 
-interface AcceptedGroup {
-  readonly group: RewrittenGroup;
-  readonly base: Snapshot;
+interface Attempt extends Progress {
+  readonly metadata: TableMetadata;
+  readonly reader: DeleteReader;
+  readonly manifests: readonly ManifestFile[];
+  readonly deletes: DeleteIndex;
+}
+
+interface AcceptedGroup extends Folding {
+  readonly group: Group;
   readonly inputs: readonly LiveEntry[];
+  readonly outputs: readonly Output[];
 }
 
-/** A manifest that the new snapshot needs. */
-interface ManifestJob {
-  readonly recipe: string;
-  write(): Promise<ManifestFile>;
-}
-
-function takeProgress(context: CommitContext, metadata: TableMetadata, groups: readonly RewrittenGroup[]): Progress {
+function takeProgress(
+  context: CommitContext,
+  metadata: TableMetadata,
+  manifests: readonly ManifestFile[],
+  groups: readonly Group[],
+): Progress {
   const files = groups.map(({ id, inputs, outputs }) => [id, [...inputs, ...outputs].map(({ location }) => location)]);
-  const subject = JSON.stringify([metadata.uuid, metadata.formatVersion, files]);
+  // The first commit after an upgrade gives row ids to the manifests that are already there.
+  const hasRowIds = manifests.filter(holdsData).every(({ firstRowId }) => firstRowId !== undefined);
+  const subject = JSON.stringify([metadata.uuid, metadata.formatVersion, hasRowIds, files]);
   const { lostRace } = context;
   context.lostRace = undefined;
   if (lostRace?.subject === subject && !metadata.snapshots.has(lostRace.snapshotId)) return lostRace;
-  return { subject, snapshotId: newSnapshotId(metadata), holdings: new Map(), written: new Map() };
+  return {
+    subject,
+    snapshotId: newSnapshotId(metadata),
+    holdings: new Map(),
+    indexes: new DeleteIndexes(),
+    liveTargets: new Map(),
+    stored: new Map(),
+    written: new Map(),
+  };
 }
 
-async function judge(
-  metadata: TableMetadata,
-  manifests: readonly ManifestFile[],
-  groups: readonly RewrittenGroup[],
-  holdings: Holdings,
-): Promise<{ accepted: AcceptedGroup[]; abandoned: AbandonedGroup[] }> {
-  const ancestors = new Map(ancestry(metadata, metadata.head).map((snapshot) => [snapshot.id, snapshot]));
-  const [found, deletes] = await Promise.all([
-    findInputs(
-      metadata,
-      manifests,
-      groups.flatMap(({ inputs }) => inputs),
-      holdings,
-    ),
-    readDeleteIndex(metadata, cachedFiles(metadata), manifests),
-  ]);
-  const accepted: AcceptedGroup[] = [];
-  const abandoned: AbandonedGroup[] = [];
-  const claimed = new Set<string>();
-  for (const group of groups) {
-    const base = ancestors.get(group.baseVersion);
-    const conflict = base && conflictOf(group, base, { found, deletes, claimed });
-    if (!base || conflict) {
-      const reason =
-        conflict ?? `snapshot ${group.baseVersion}, which it was planned from, is no longer an ancestor of main`;
-      abandoned.push({ id: group.id, reason });
-      continue;
-    }
-    const locations = [...new Set(group.inputs.map(({ location }) => location))];
-    for (const location of locations) claimed.add(location);
-    accepted.push({ group, base, inputs: locations.flatMap((location) => found.get(location) ?? []) });
-  }
-  return { accepted, abandoned };
-}
-
-const partitionOf = ({ inputs }: AcceptedGroup): LiveEntry['partition'] => needed(inputs[0], 'an input').partition;
-
-function outputJobs(metadata: TableMetadata, accepted: readonly AcceptedGroup[], snapshotId: bigint): ManifestJob[] {
-  const perManifest = Math.ceil(manifestTargetBytes(metadata.properties) / ENTRY_BYTES);
-  const outputs = accepted.flatMap((owner) => owner.group.outputs.map((file) => ({ file, owner })));
-  return [...groupBy(outputs, ({ owner }) => partitionOf(owner).specId)].flatMap(([specId, ofSpec]) =>
-    chunk(ofSpec, perManifest).map((part) => ({
-      recipe: JSON.stringify(part.map(({ file }) => file.location)),
-      write: () => {
-        const describe = fileDescriber(metadata);
-        const writer = new ManifestWriter(metadata, { spec: specOf(metadata, specId), snapshotId });
-        for (const { file, owner } of part) {
-          const entry: NewEntry = {
-            partition: partitionOf(owner),
-            file: describe(file, owner.group.order),
-            sequenceNumber: owner.base.sequenceNumber,
-          };
-          writer.add(entry);
-        }
-        return writer.store();
-      },
-    })),
+async function judge(attempt: Attempt, groups: readonly Group[]): Promise<(AcceptedGroup | AbandonedGroup)[]> {
+  const { metadata, manifests, holdings, indexes } = attempt;
+  const allInputs = groups.flatMap(({ inputs }) => inputs);
+  const match = inputMatcher(metadata, await findInputs(metadata, manifests, allInputs, holdings));
+  const accept = async (group: Group): Promise<AcceptedGroup> => {
+    const { base, inputs } = match(group);
+    const hadDeletes = group.inputs.some((input) => nativeOf(input).hasDeletes);
+    const atBase = await (hadDeletes ? indexes.at(metadata, base) : indexes.of(metadata, []));
+    const work = { ...attempt, base, atBase, atHead: attempt.deletes, inputs };
+    if (isFolded(group)) return { group, inputs, outputs: [], ...(await foldDeletes(work, group)) };
+    const outputs = group.outputs.map((file): Output => ({
+      file,
+      order: group.order,
+      partition: partitionOf(metadata, file, inputs),
+      sequenceNumber: base.sequenceNumber,
+    }));
+    return { group, inputs, outputs, added: await remapDeletes(work, group), absorbed: new Map() };
+  };
+  return mapConcurrently(groups, CONCURRENT_WRITES, (group) =>
+    accept(group).catch((error: unknown) => {
+      if (error instanceof Conflict) return { id: group.id, reason: error.message };
+      throw error;
+    }),
   );
 }
 
-/** Neighbours of one spec go together until they reach the target size. */
-function mergeBins(manifests: readonly ManifestFile[], holdings: Holdings, targetBytes: number): ManifestFile[][] {
-  const bins: ManifestFile[][] = [];
-  for (const ofSpec of groupBy(manifests, ({ specId }) => specId).values()) {
-    let room = -1;
-    for (const manifest of ofSpec) {
-      const bytes = holdings.get(manifest.location)?.bodyBytes ?? manifest.length;
-      if (bytes > room) {
-        bins.push([]);
-        room = targetBytes;
-      }
-      bins.at(-1)?.push(manifest);
-      room -= bytes;
-    }
-  }
-  return bins;
-}
+const rewrittenInputs = (accepted: readonly AcceptedGroup[]): LiveEntry[] =>
+  accepted.flatMap(({ group, inputs }) => (isFolded(group) ? [] : inputs));
 
-/** The inputs stay as deleted entries, which is how a writer that was deleting rows from one learns that it is gone. */
-async function writeWithout(
-  metadata: TableMetadata,
-  bin: readonly ManifestFile[],
-  removed: ReadonlySet<string>,
-  snapshotId: bigint,
-): Promise<ManifestFile> {
-  const sources = await collect(openManifests(cachedFiles(metadata), bin));
-  const spec = specOf(metadata, needed(bin[0], 'a manifest').specId);
-  const writer = new ManifestWriter(metadata, {
-    spec,
-    snapshotId,
-    sources: sources.map(({ container }) => container.type),
+async function deletesToDrop(attempt: Attempt, accepted: readonly AcceptedGroup[]): Promise<DeleteEntry[]> {
+  const { metadata, reader, deletes, manifests, liveTargets } = attempt;
+  if (deletes.entries.length === 0) return [];
+  return danglingDeletes(metadata, reader, deletes, await readLiveTargets(metadata, manifests, liveTargets), {
+    inputs: accepted.flatMap(({ inputs }) => inputs),
+    removed: new Set(rewrittenInputs(accepted).map(({ location }) => location)),
+    outputs: accepted.flatMap(({ outputs }) =>
+      outputs.map((output) => ({ ...output, location: output.file.location })),
+    ),
+    absorbed: new Map(accepted.flatMap(({ absorbed }) => [...absorbed])),
   });
-  for (const source of sources) {
-    forEachLiveEntry(metadata, source, (live, entry, file) =>
-      writer.carry(removed.has(live.location) ? 'deleted' : 'existing', live, entry, file),
-    );
-  }
-  return writer.store();
 }
 
-async function draftSnapshot(
-  metadata: TableMetadata,
-  manifests: readonly ManifestFile[],
-  accepted: readonly AcceptedGroup[],
-  { snapshotId, holdings, written }: Progress,
-): Promise<Omit<SnapshotDraft, 'marks'>> {
-  const inputs = accepted.flatMap((group) => group.inputs);
-  const removed = new Set(inputs.map(({ location }) => location));
-  const removedFrom = ({ location }: ManifestFile): string[] =>
-    (holdings.get(location)?.inputs ?? []).map((entry) => entry.location).filter((input) => removed.has(input));
-  const touched = new Set(manifests.filter((manifest) => removedFrom(manifest).length > 0));
-  const removalJobs = mergeBins([...touched], holdings, manifestTargetBytes(metadata.properties)).map((bin) => ({
-    recipe: JSON.stringify(bin.map((manifest) => [manifest.location, removedFrom(manifest)])),
-    write: () => writeWithout(metadata, bin, removed, snapshotId),
-  }));
-  const jobs: ManifestJob[] = [...outputJobs(metadata, accepted, snapshotId), ...removalJobs];
+/** Undefined if it would change nothing. */
+async function draftSnapshot(attempt: Attempt, accepted: readonly AcceptedGroup[]): Promise<SnapshotDraft | undefined> {
+  const { metadata, manifests, deletes, snapshotId, holdings, written } = attempt;
+  const inputs = rewrittenInputs(accepted);
+  const outputs = accepted.flatMap((group) => group.outputs);
+  const added = accepted.flatMap((group) => group.added);
+  const dropped = await deletesToDrop(attempt, accepted);
+  const jobs = [
+    ...outputJobs(metadata, outputs),
+    ...removalJobs(metadata, manifests, holdings, new Set(inputs.map(({ location }) => location))),
+    ...deleteJobs(metadata, deletes, dropped, added),
+  ];
+  if (jobs.length === 0) return undefined;
+  const replaced = new Set(jobs.flatMap(({ replaces }) => replaces));
+  const newSets = added.map(({ set }) => ({ ...set, content: FILE_CONTENT.positionDeletes }));
   return {
     id: snapshotId,
     operation: 'replace',
     written: await mapConcurrently(jobs, CONCURRENT_WRITES, async (job) => {
-      const manifest = written.get(job.recipe) ?? (await job.write());
+      const manifest = written.get(job.recipe) ?? (await job.write(snapshotId));
       written.set(job.recipe, manifest);
       return manifest;
     }),
-    kept: manifests.filter((manifest) => !touched.has(manifest)),
-    addedBytes: sumBy(accepted, ({ group }) => sumBy(group.outputs, ({ sizeBytes }) => sizeBytes)),
-    removedBytes: sumBy(inputs, ({ sizeBytes }) => sizeBytes),
-    changedPartitions: new Set(inputs.map(({ partition }) => partition.key)).size,
+    kept: manifests.filter((manifest) => !replaced.has(manifest)),
+    addedBytes: sumBy(outputs, ({ file }) => file.sizeBytes) + deleteBytes(newSets),
+    removedBytes: sumBy(inputs, ({ sizeBytes }) => sizeBytes) + deleteBytes(dropped),
+    changedPartitions: new Set([...inputs, ...outputs, ...added, ...dropped].map(({ partition }) => partition.key))
+      .size,
+    marks: deleteSummary({ before: deletes.entries, added: newSets, removed: dropped }),
   };
 }
 
+const remappedRows = (accepted: readonly AcceptedGroup[]): Map<string, number> =>
+  new Map(
+    accepted
+      .filter(({ group, added }) => !isFolded(group) && added.length > 0)
+      .map(({ group, added }) => [group.id, sumBy(added, ({ set }) => set.rowCount)]),
+  );
+
 /**
  * One attempt. Every attempt checks ancestry, inputs and deletes against its own head. After a lost race the snapshot
- * id and the manifests are used again wherever the winner left their sources alone, so that a retry after an append
- * reads one manifest list and writes another. After any other outcome nothing is reused, and nothing is ever deleted.
+ * id, the delete files and the manifests are used again wherever the winner left their sources alone, and only what it
+ * added is read. After any other outcome nothing written is reused, and nothing is ever deleted.
  */
 export async function commitRewrite(
   context: CommitContext,
   metadata: TableMetadata,
   commitId: string,
-  groups: readonly RewrittenGroup[],
+  groups: readonly (RewrittenGroup | FoldedGroup)[],
 ): Promise<RewriteAttempt> {
-  const progress = takeProgress(context, metadata, groups);
   const manifests = await readManifestList(cachedFiles(metadata), metadata.head);
-  const { accepted, abandoned } = await judge(metadata, manifests, groups, progress.holdings);
-  if (accepted.length === 0) return { outcome: undefined, abandoned };
-  const draft = await draftSnapshot(metadata, manifests, accepted, progress);
-  const marks = { [COMMIT_ID_KEY]: commitId, ...MARK_VERSION };
+  const progress = takeProgress(context, metadata, manifests, groups);
+  const deletes = await progress.indexes.of(metadata, manifests);
+  const attempt: Attempt = { ...progress, metadata, reader: context.reader, manifests, deletes };
+  const verdicts = await judge(attempt, groups);
+  const accepted = verdicts.filter((verdict) => 'group' in verdict);
+  const abandoned = verdicts.filter((verdict) => 'reason' in verdict);
+  const draft = accepted.length > 0 ? await draftSnapshot(attempt, accepted) : undefined;
+  if (!draft) {
+    const idle = accepted.map(({ group }) => ({ id: group.id, reason: 'its deletes are merged already' }));
+    return { outcome: undefined, abandoned: [...abandoned, ...idle] };
+  }
+  const marks = { ...draft.marks, [COMMIT_ID_KEY]: commitId, ...MARK_VERSION };
   const change = await stageSnapshot(metadata, { ...draft, marks }, context.clock.now());
   const outcome = await context.store.commit(metadata.stored, change);
   if (outcome.kind === 'raced') context.lostRace = progress;
-  return { outcome: outcome.kind === 'committed' ? { kind: 'committed', version: draft.id } : outcome, abandoned };
+  const remapped = remappedRows(accepted);
+  return {
+    outcome: outcome.kind === 'committed' ? { kind: 'committed', version: draft.id } : outcome,
+    abandoned,
+    ...(remapped.size > 0 && { remapped }),
+  };
 }

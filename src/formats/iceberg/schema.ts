@@ -67,9 +67,11 @@ function nestsAlike(fields: readonly Field[], mapping: Parsing['mapping'], paren
   });
 }
 
+/** Columns of the type `unknown` are always null, and no file stores them. */
 function structFields({ fields }: JsonObject, parsing: Parsing): Field[] {
   if (!Array.isArray(fields)) throw new Error('a schema has no fields');
-  return fields.map((field) => parseField(objectOf(field), parsing));
+  const stored = fields.map(objectOf).filter(({ type }) => type !== 'unknown');
+  return (stored.length > 0 ? stored : fields.map(objectOf)).map((field) => parseField(field, parsing));
 }
 
 function parseField(json: JsonObject, parsing: Parsing): Field {

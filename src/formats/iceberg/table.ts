@@ -1,46 +1,40 @@
-import { createHash } from 'node:crypto';
 import { systemClock, type Clock } from '../../base/clock.js';
 import { sumBy } from '../../base/collections.js';
 import { RefusalError } from '../../base/errors.js';
-import { stringifyExactJson } from '../../base/json.js';
 import { canonicalLocation, joinLocation } from '../../storage/location.js';
-import type { Fill, RowAdjustments } from '../../table/engine.js';
-import type { DataFile } from '../../table/files.js';
+import type { ParquetRecords } from '../../table/parquet-records.js';
 import { scalarColumns } from '../../table/schema.js';
-import type { Action, MetadataCounts, RewriteLayout, Table } from '../../table/table.js';
+import type { Action, MetadataCounts, Table } from '../../table/table.js';
+import { activitySince } from './activity.js';
 import { cachedFiles } from './avro-files.js';
-import { identityValues, liveDataFiles, nativeOf, partitionValuesOf } from './data-files.js';
-import { oldestFirst, versionOf } from './expiry.js';
+import { identityValues, liveDataFiles, nativeOf, tupleOf } from './data-files.js';
+import { DeleteIndexes } from './delete-index.js';
+import { DeleteReader } from './delete-reader.js';
+import { oldestFirst, versionOf } from './timeline.js';
 import { configuredFolders, newDataLocation } from './locations.js';
 import { holdsData, liveCount, readManifestList } from './manifest-list.js';
 import type { MetadataStore } from './metadata-store.js';
 import { parseMetadata, specOf, type TableMetadata } from './metadata.js';
-import { parquetSettings, refusalOf, tableSettings } from './properties.js';
+import { refusalOf, tableSettings } from './properties.js';
 import { pruningOf } from './pruning.js';
 import { recordedStats } from './recorded-metrics.js';
 import { COMMIT_ID_KEY, commitRewrite, type CommitContext } from './rewrite.js';
+import { digest, rewriteLayout, Rows } from './rows.js';
+import { currentPartitioning } from './transforms.js';
 
 export interface IcebergTableOptions {
   readonly name: string;
   readonly store: MetadataStore;
+  /** For position delete files. A caller that only looks at metadata may leave it out. */
+  readonly parquet?: ParquetRecords;
   readonly clock?: Clock;
 }
 
-export const openIcebergTable = ({ name, store, clock = systemClock }: IcebergTableOptions): Promise<Table> =>
-  load(name, { store, clock });
+export const openIcebergTable = ({ name, store, parquet, clock = systemClock }: IcebergTableOptions): Promise<Table> =>
+  load(name, { store, clock, reader: new DeleteReader(parquet) });
 
 const load = async (name: string, context: CommitContext): Promise<Table> =>
   tableAt(name, context, parseMetadata(await context.store.load(), name));
-
-const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 32);
-
-function rewriteLayout({ schema, properties }: TableMetadata): RewriteLayout {
-  return {
-    id: digest(stringifyExactJson([schema.json.fields, properties['schema.name-mapping.default'] ?? null])),
-    schema: { fields: schema.fields, matchBy: 'id' },
-    parquet: parquetSettings(properties),
-  };
-}
 
 async function metadataCounts(metadata: TableMetadata): Promise<MetadataCounts> {
   const manifests = await readManifestList(cachedFiles(metadata), metadata.head);
@@ -64,14 +58,8 @@ function tableAt(name: string, context: CommitContext, metadata: TableMetadata):
     const reason = refusal(action);
     if (reason !== undefined) throw new RefusalError(`${name}: ${reason}`);
   };
-  const rowAdjustments = (file: DataFile): Promise<RowAdjustments> => {
-    if (file.obstacle)
-      return Promise.reject(new RefusalError(`${file.location} cannot be rewritten: ${file.obstacle}`));
-    const fills = [...identityValues(metadata, file)]
-      .filter(([id]) => columns.some(({ field }) => field.id === id))
-      .map(([fieldId, value]): Fill => ({ fieldId, value, when: 'absent' }));
-    return Promise.resolve({ fills });
-  };
+  const indexes = new DeleteIndexes();
+  const rows = new Rows(metadata, indexes, context.reader);
   return {
     format: 'iceberg',
     name,
@@ -94,7 +82,7 @@ function tableAt(name: string, context: CommitContext, metadata: TableMetadata):
 
     versions: () => Promise.resolve(oldestFirst(metadata).map((snapshot) => versionOf(metadata, snapshot))),
     metadataCounts: () => metadataCounts(metadata),
-    files: () => liveDataFiles(metadata),
+    files: () => liveDataFiles(metadata, indexes),
     recordedStats: (file) =>
       recordedStats(columns, {
         metrics: nativeOf(file).metrics,
@@ -103,17 +91,17 @@ function tableAt(name: string, context: CommitContext, metadata: TableMetadata):
       }),
 
     rewriteLayout: () => rewriteLayout(metadata),
-    rowAdjustments,
-    newFileLocation: (sibling, fileName) =>
-      newDataLocation(
-        metadata,
-        specOf(metadata, nativeOf(sibling).specId),
-        partitionValuesOf(metadata, sibling),
-        fileName,
-      ),
-    async commitRewrite(commitId, groups) {
+    rowAdjustments: (file) => rows.adjustments(file),
+    deleteFiles: rows,
+    currentPartitioning: () => currentPartitioning(metadata),
+    activitySince: (time) => activitySince(metadata, time),
+    newFileLocation(sibling, fileName, partition) {
+      const { specId, values } = tupleOf(metadata, partition ?? sibling);
+      return newDataLocation(metadata, specOf(metadata, specId), values, fileName);
+    },
+    async commitRewrite(commitId, groups, folded = []) {
       requireAllowed('rewrite');
-      return commitRewrite(context, metadata, commitId, groups);
+      return commitRewrite(context, metadata, commitId, [...groups, ...folded]);
     },
     // The id is unique, so a snapshot that has it counts wherever it is, even after a rollback.
     findCommit: (commitId) =>

@@ -25,11 +25,11 @@ export interface NewTable {
   readonly fields: readonly JsonObject[];
   readonly partitionBy?: readonly { readonly name: string; readonly sourceId: number; readonly transform: string }[];
   readonly properties?: Readonly<Record<string, string>>;
-  readonly formatVersion?: 1 | 2;
+  readonly formatVersion?: 1 | 2 | 3;
   readonly now?: number;
 }
 
-export interface AppendedFile extends WrittenFile {
+export interface AppendedFile extends Omit<WrittenFile, 'partition'> {
   /** Already transformed, in the order of the table's default spec. */
   readonly partition?: PartitionValues;
 }
@@ -65,6 +65,7 @@ export function newTableMetadata(table: NewTable): JsonObject {
     'table-uuid': randomUUID(),
     location,
     ...(formatVersion === 1 ? { schema, 'partition-spec': spec } : { 'last-sequence-number': 0 }),
+    ...(formatVersion === 3 && { 'next-row-id': 0 }),
     'last-updated-ms': now,
     'last-column-id': highestId(schema),
     'current-schema-id': 0,
@@ -95,7 +96,7 @@ async function draftAppend(
   files: readonly AppendedFile[],
 ): Promise<Omit<SnapshotDraft, 'kept' | 'marks'>> {
   const id = newSnapshotId(metadata);
-  const spec = specOf(metadata, numberOf(metadata.stored.json['default-spec-id']) ?? 0);
+  const spec = specOf(metadata, metadata.defaultSpecId);
   const writer = new ManifestWriter(metadata, { spec, snapshotId: id });
   const describe = fileDescriber(metadata);
   const partitions = new Set<string>();

@@ -57,6 +57,9 @@ function measuredColumns(metadata: TableMetadata): { field: PrimitiveField; mode
   return columns.filter(({ mode }) => mode !== 'none');
 }
 
+export const measuresEveryColumn = (metadata: TableMetadata): boolean =>
+  measuredColumns(metadata).length === leavesOf(metadata.schema.fields).length;
+
 function cutLower(value: Scalar, length: number): Scalar {
   if (typeof value === 'string')
     return Array.from(value.slice(0, 2 * length))

@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import avro from 'avsc';
 import { collect } from '../../../src/base/concurrency.js';
 import { parseExactJson } from '../../../src/base/json.js';
+import { createParquetRecords } from '../../../src/engines/duckdb/records.js';
 import { freshFiles } from '../../../src/formats/iceberg/avro-files.js';
 import {
   appendFiles,
@@ -19,6 +20,9 @@ import { newSnapshotId, stageSnapshot } from '../../../src/formats/iceberg/new-s
 import { partitionTuple } from '../../../src/formats/iceberg/partitioning.js';
 import { openStorage } from '../../../src/storage/index.js';
 import { scratchFolder } from '../../support/scratch.js';
+
+/** DuckDB loads only if a test reads a position delete file. */
+export const parquet = createParquetRecords();
 
 export const START = Date.UTC(2024, 0, 1);
 export const FIELDS = [
@@ -69,7 +73,7 @@ export function sampleTable(options = {}) {
     ...more,
   });
   const metadata = () => parseMetadata(store.current, 'sample');
-  const open = () => openIcebergTable({ name: 'sample', store, clock });
+  const open = () => openIcebergTable({ name: 'sample', store, parquet, clock });
   const files = async () => collect((await open()).files());
 
   async function commitManifests(written, keep = () => true) {

@@ -7,7 +7,7 @@ import { FILE } from '../../../src/formats/iceberg/manifest-schemas.js';
 import { avroFile, BY_REGION, nameOf, readAvro, sampleTable } from './fixture.js';
 
 const ACTIONS = ['rewrite', 'expire', 'remove-orphans'];
-const blocked = async (sample) =>
+const burdened = async (sample) =>
   (await sample.files())
     .filter(({ obstacle }) => obstacle)
     .map(nameOf)
@@ -46,7 +46,7 @@ describe('metadata', () => {
   });
 
   test.each([
-    [{ 'format-version': 3 }, 'format version 3', ACTIONS],
+    [{ 'format-version': 4 }, 'format version 4', ACTIONS],
     [{ 'format-version': 4 }, 'format version 4', ACTIONS],
     [{ properties: { 'encryption.key-id': 'k' } }, 'encryption', ACTIONS],
     [{ properties: { 'delta-version': '4' } }, 'UniForm', ACTIONS],
@@ -148,7 +148,7 @@ describe('columns', () => {
   });
 });
 
-describe('delete files block', () => {
+describe('delete files apply to', () => {
   const pathBounds = (lower, upper) => ({
     [FILE.lowerBounds]: [{ 126: 2147483546, 127: Buffer.from(lower) }],
     [FILE.upperBounds]: [{ 129: 2147483546, 130: Buffer.from(upper) }],
@@ -173,7 +173,7 @@ describe('delete files block', () => {
     const sample = await partitioned();
     await sample.addDeletes({ [FILE.content]: content }, scope);
     await sample.append('newer', { partition: ['eu'] });
-    expect(await blocked(sample)).toEqual(expected);
+    expect(await burdened(sample)).toEqual(expected);
   });
 
   test('only the files within their path bounds', async () => {
@@ -182,7 +182,7 @@ describe('delete files block', () => {
       { [FILE.content]: 1, ...pathBounds(sample.file('b').location, sample.file('d').location) },
       { partition: ['eu'] },
     );
-    expect(await blocked(sample)).toEqual(['b', 'c']);
+    expect(await burdened(sample)).toEqual(['b', 'c']);
   });
 
   test('every file that their shortened bounds may cover', async () => {
@@ -191,7 +191,7 @@ describe('delete files block', () => {
       { [FILE.content]: 1, ...pathBounds(sample.location, sample.location) },
       { partition: ['eu'] },
     );
-    expect(await blocked(sample)).toEqual(['a', 'b', 'c']);
+    expect(await burdened(sample)).toEqual(['a', 'b', 'c']);
   });
 
   test('only the file that they name, whose deleted rows are then counted', async () => {
@@ -200,8 +200,8 @@ describe('delete files block', () => {
       { [FILE.content]: 1, [FILE.referencedDataFile]: sample.file('b').location },
       { partition: ['eu'] },
     );
-    const file = (await sample.files()).find(({ obstacle }) => obstacle);
-    expect(await blocked(sample)).toEqual(['b']);
+    const file = (await sample.files()).find(({ deletes }) => deletes);
+    expect(await burdened(sample)).toEqual(['b']);
     expect(file.deletedRowCount).toBe(3);
     expect(await (await sample.open()).metadataCounts()).toEqual({ deleteFiles: 1, planningFiles: 3 });
     await expect((await sample.open()).rowAdjustments(file)).rejects.toThrow(RefusalError);

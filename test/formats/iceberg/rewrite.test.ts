@@ -263,7 +263,7 @@ describe('a group is abandoned', () => {
     ['an input is in the table twice', 'listed 2 times', (sample) => sample.append('a')],
     [
       'an equality delete is too old to reach the outputs',
-      'equality deletes apply',
+      'were rewritten meanwhile',
       (sample) => sample.addDeletes({ [FILE.content]: 2 }, { sequenceNumber: 2n }),
     ],
     [
@@ -301,7 +301,7 @@ describe('a group is abandoned', () => {
     const sample = await threeFiles();
     await sample.addDeletes({ [FILE.content]: 2, [FILE.equalityIds]: [1] });
     expect((await sample.commit(sample.planned)).outcome.kind).toBe('committed');
-    expect((await sample.files()).find((file) => nameOf(file) === 'merged').obstacle).toMatch('delete files apply');
+    expect((await sample.files()).find((file) => nameOf(file) === 'merged').deletes.equalityFiles).toBe(1);
     expect(sample.metadata().head.summary['total-delete-files']).toBe('1');
   });
 });

@@ -1,0 +1,76 @@
+import type { AvroRecord, RecordView } from '../../codecs/avro/index.js';
+import type { DataFile } from '../../table/files.js';
+import type { Field } from '../../table/schema.js';
+import { numberOf } from './json-values.js';
+import type { LiveEntry } from './manifest-reader.js';
+import { FILE } from './manifest-schemas.js';
+import { ancestry, type Snapshot, type TableMetadata } from './metadata.js';
+import { childrenOf } from './schema.js';
+import { measuresEveryColumn } from './written-metrics.js';
+
+// Whether a data file may still store what readers no longer see, and since when.
+
+type Erased = NonNullable<DataFile['holdsErased']>;
+
+/** Ids from here on are metadata columns, such as row ids. */
+const FIRST_RESERVED_ID = 2147483447;
+
+const idsOf = (fields: readonly Field[]): number[] =>
+  fields.flatMap((field) => [field.id, ...idsOf(childrenOf(field))]);
+
+export const earliest = (all: readonly (Erased | undefined)[]): Erased | undefined =>
+  all.reduce((a, b) => (a && b ? ((a.since ?? -Infinity) <= (b.since ?? -Infinity) ? a : b) : (a ?? b)), undefined);
+
+export const changesRows = ({ summary: { operation } }: Snapshot): boolean =>
+  operation !== 'append' && operation !== 'replace';
+
+/**
+ * Dates the first commit from a sequence number on that may have deleted rows. A delete file's own age does not tell,
+ * since writers merge older deletes into each new one.
+ */
+export function deletionDater(metadata: TableMetadata): (sequenceNumber: bigint) => Erased {
+  const line = ancestry(metadata, metadata.head).reverse();
+  const knownFrom = line[0]?.parentId === undefined ? 0n : line[0].sequenceNumber;
+  const deleting = line.filter(changesRows);
+  return (sequenceNumber) => ({
+    since:
+      sequenceNumber < knownFrom
+        ? undefined
+        : deleting.find((snapshot) => snapshot.sequenceNumber >= sequenceNumber)?.createdAt,
+  });
+}
+
+const measuredIds = (file: RecordView): number[] =>
+  [FILE.columnSizes, FILE.valueCounts].flatMap((id) =>
+    ((file.value(id) ?? []) as AvroRecord[]).map((pair) => Number(Object.values(pair)[0])),
+  );
+
+/** Goes by a file's metrics, and where those may leave columns out, by the schema that it was committed under. */
+export function droppedColumnFinder(
+  metadata: TableMetadata,
+): (live: LiveEntry, file: RecordView) => Erased | undefined {
+  const current = new Set(idsOf(metadata.schema.fields));
+  const droppedFrom = new Map(
+    metadata.schemas.map(({ id, fields }) => [id, idsOf(fields).filter((fieldId) => !current.has(fieldId))]),
+  );
+  const everDropped = [...new Set([...droppedFrom.values()].flat())];
+  if (everDropped.length === 0 && current.size === numberOf(metadata.stored.json['last-column-id'])) {
+    return () => undefined;
+  }
+  const droppedSince = (snapshot: Snapshot | undefined) =>
+    snapshot?.schemaId === undefined ? undefined : droppedFrom.get(snapshot.schemaId);
+  const lastSeen = new Map<number, number>();
+  for (const snapshot of ancestry(metadata, metadata.head).reverse()) {
+    for (const id of droppedSince(snapshot) ?? []) lastSeen.set(id, snapshot.createdAt);
+  }
+  const metricsAreWhole = measuresEveryColumn(metadata);
+  return ({ snapshotId }, file) => {
+    const measured = measuredIds(file);
+    const addedBy = snapshotId === undefined ? undefined : metadata.snapshots.get(snapshotId);
+    const held = [
+      ...measured.filter((id) => id < FIRST_RESERVED_ID && !current.has(id)),
+      ...(droppedSince(addedBy) ?? (metricsAreWhole && measured.length > 0 ? [] : everDropped)),
+    ];
+    return earliest(held.map((id) => ({ since: lastSeen.get(id) })));
+  };
+}
