@@ -11,9 +11,7 @@ import { mayHoldAny } from './partition-values.js';
 
 // Finds a rewrite's inputs at the head, and decides whether they may still be replaced.
 
-export type Group = RewrittenGroup | FoldedGroup;
-
-export const isFolded = (group: Group): group is FoldedGroup => 'withEqualities' in group;
+export type Group = (RewrittenGroup & { readonly isFolded: false }) | (FoldedGroup & { readonly isFolded: true });
 
 /** A group cannot be committed on this head. The others may be. */
 export class Conflict extends DredgeError {}
@@ -76,7 +74,7 @@ function entriesOf(group: Group, found: FoundInputs): LiveEntry[] {
   for (const [location, copies] of groupBy(group.inputs, (input) => input.location)) {
     const entries = found.get(location) ?? [];
     if (entries.length === 0) throw new Conflict(`${location} is no longer in the table`);
-    if (entries.length !== (isFolded(group) ? 1 : copies.length)) {
+    if (entries.length !== (group.isFolded ? 1 : copies.length)) {
       throw new Conflict(`${location} is listed ${entries.length} times in the table`);
     }
     unmatched.set(location, [...entries]);
@@ -88,7 +86,7 @@ function entriesOf(group: Group, found: FoundInputs): LiveEntry[] {
     const [entry] = at < 0 ? [] : entries.splice(at, 1);
     if (!entry) throw new Conflict(`${input.location} was removed and added again`);
     if (listedIn !== group.baseVersion) throw new Conflict(`${input.location} was listed from another snapshot`);
-    if (!isFolded(group) && entry.firstRowId !== firstRowId) {
+    if (!group.isFolded && entry.firstRowId !== firstRowId) {
       throw new Conflict(`the rows of ${input.location} were given ids meanwhile`);
     }
     return entry;

@@ -15,7 +15,7 @@ import type { MetadataStore } from './metadata-store.js';
 import type { TableMetadata } from './metadata.js';
 import { newSnapshotId, stageSnapshot, type SnapshotDraft } from './new-snapshot.js';
 import { foldDeletes, partitionOf, remapDeletes, type Folding, type NewDelete } from './rewrite-deletes.js';
-import { Conflict, findInputs, inputMatcher, isFolded, type Group, type Holdings } from './rewrite-inputs.js';
+import { Conflict, findInputs, inputMatcher, type Group, type Holdings } from './rewrite-inputs.js';
 import { deleteJobs, outputJobs, removalJobs, type Output } from './rewrite-manifests.js';
 
 export const COMMIT_ID_KEY = 'dredge.commit-id';
@@ -90,7 +90,7 @@ async function judge(attempt: Attempt, groups: readonly Group[]): Promise<(Accep
     const hadDeletes = group.inputs.some((input) => nativeOf(input).hasDeletes);
     const atBase = await (hadDeletes ? indexes.at(metadata, base) : indexes.of(metadata, []));
     const work = { ...attempt, base, atBase, atHead: attempt.deletes, inputs };
-    if (isFolded(group)) return { group, inputs, outputs: [], ...(await foldDeletes(work, group)) };
+    if (group.isFolded) return { group, inputs, outputs: [], ...(await foldDeletes(work, group)) };
     const outputs = group.outputs.map((file): Output => ({
       file,
       order: group.order,
@@ -108,7 +108,7 @@ async function judge(attempt: Attempt, groups: readonly Group[]): Promise<(Accep
 }
 
 const rewrittenInputs = (accepted: readonly AcceptedGroup[]): LiveEntry[] =>
-  accepted.flatMap(({ group, inputs }) => (isFolded(group) ? [] : inputs));
+  accepted.flatMap(({ group, inputs }) => (group.isFolded ? [] : inputs));
 
 async function deletesToDrop(attempt: Attempt, accepted: readonly AcceptedGroup[]): Promise<DeleteEntry[]> {
   const { metadata, reader, deletes, manifests, liveTargets } = attempt;
@@ -158,7 +158,7 @@ async function draftSnapshot(attempt: Attempt, accepted: readonly AcceptedGroup[
 const remappedRows = (accepted: readonly AcceptedGroup[]): Map<string, number> =>
   new Map(
     accepted
-      .filter(({ group, added }) => !isFolded(group) && added.length > 0)
+      .filter(({ group, added }) => !group.isFolded && added.length > 0)
       .map(({ group, added }) => [group.id, sumBy(added, ({ set }) => set.rowCount)]),
   );
 
@@ -171,8 +171,13 @@ export async function commitRewrite(
   context: CommitContext,
   metadata: TableMetadata,
   commitId: string,
-  groups: readonly (RewrittenGroup | FoldedGroup)[],
+  rewritten: readonly RewrittenGroup[],
+  folded: readonly FoldedGroup[],
 ): Promise<RewriteAttempt> {
+  const groups = [
+    ...rewritten.map((group): Group => ({ ...group, isFolded: false })),
+    ...folded.map((group): Group => ({ ...group, isFolded: true })),
+  ];
   const manifests = await readManifestList(cachedFiles(metadata), metadata.head);
   const progress = takeProgress(context, metadata, manifests, groups);
   const deletes = await progress.indexes.of(metadata, manifests);

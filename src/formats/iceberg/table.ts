@@ -101,7 +101,7 @@ function tableAt(name: string, context: CommitContext, metadata: TableMetadata):
     },
     async commitRewrite(commitId, groups, folded = []) {
       requireAllowed('rewrite');
-      return commitRewrite(context, metadata, commitId, [...groups, ...folded]);
+      return commitRewrite(context, metadata, commitId, groups, folded);
     },
     // The id is unique, so a snapshot that has it counts wherever it is, even after a rollback.
     findCommit: (commitId) =>

@@ -47,7 +47,6 @@ describe('metadata', () => {
 
   test.each([
     [{ 'format-version': 4 }, 'format version 4', ACTIONS],
-    [{ 'format-version': 4 }, 'format version 4', ACTIONS],
     [{ properties: { 'encryption.key-id': 'k' } }, 'encryption', ACTIONS],
     [{ properties: { 'delta-version': '4' } }, 'UniForm', ACTIONS],
     [{ properties: { 'gc.enabled': 'false' } }, 'gc.enabled', ['expire', 'remove-orphans']],
