@@ -53,6 +53,8 @@ export interface ExpiryPlan {
   readonly pins: readonly string[];
   /** Files that only dropped versions need. The caller deletes them after the commit. */
   readonly files: readonly ExpiredFile[];
+  /** Unchanging metadata files that were read whole, and name none of `files`. A second look may pass over them. */
+  readonly checked?: ReadonlySet<string>;
   /** What the commit itself does besides, in words: a checkpoint to write, log entries to remove. */
   readonly upkeep: readonly string[];
   /** One attempt, which never deletes `files`. Undefined when the metadata needs no change. */
@@ -80,18 +82,27 @@ export interface MetadataUpkeep {
   readonly checkpoint: boolean;
 }
 
+/** In the order in which they are done. Each is a commit of its own. */
+export const UPKEEP_TASKS = ['manifests', 'checkpoint', 'unused'] as const;
+export type UpkeepTask = (typeof UPKEEP_TASKS)[number];
+
 export interface MetadataStep {
   /** What it does, in words. */
   readonly description: string;
   /** One attempt. */
-  commit(): Promise<CommitOutcome>;
+  readonly commit: () => Promise<CommitOutcome>;
 }
+
+/** A version, or the one that was current at a time. */
+export type RollbackTarget = { readonly version: bigint } | { readonly time: number };
 
 export interface RollbackPlan {
   readonly target: Version;
-  /** The commits whose effect on the rows is undone, oldest first. */
-  readonly undone: readonly Version[];
-  /** Every file that the target needs and the current version does not show to be there. */
+  /** The writers' commits that are undone, oldest first. Maintenance is not among them. */
+  readonly discarded: readonly Version[];
+  /** Whether it also undoes commits that have expired, of which nothing is known. */
+  readonly discardsExpired: boolean;
+  /** Every file that holds the target's rows or deletes. Throws rather than leave one out. */
   neededFiles(): AsyncIterable<string>;
   /** One attempt, which lands only on the version that it was planned from. Undefined when nothing would change. */
   readonly commit: (() => Promise<CommitOutcome>) | undefined;
@@ -99,11 +110,18 @@ export interface RollbackPlan {
 
 /** The part of a table that drops its history, and knows which files it needs. */
 export interface Pruning {
-  planExpiry(retention: Retention, now: number): Promise<ExpiryPlan>;
+  readonly planExpiry: (retention: Retention, now: number) => Promise<ExpiryPlan>;
   /**
    * Every location that any version the metadata knows can need, repeats allowed. Throws rather than leave one out.
    * Where a format cannot drop versions from its metadata, `oldestKept` leaves out what only older ones need.
+   * What only the files in `checked` lead to may be left out too: see `ExpiryPlan.checked`.
    */
-  referencedFiles(oldestKept?: bigint): AsyncIterable<string>;
-  orphanScope(now: number, writers?: WriterPatience): OrphanScope;
+  readonly referencedFiles: (oldestKept?: bigint, checked?: ReadonlySet<string>) => AsyncIterable<string>;
+  readonly orphanScope: (now: number, writers?: WriterPatience) => OrphanScope;
+  /** Undefined when the task would gain nothing, as right after it was done. Planning writes nothing. */
+  readonly planUpkeep: (task: UpkeepTask, upkeep: MetadataUpkeep, now: number) => Promise<MetadataStep | undefined>;
+  /** Metadata files that the table had already stopped naming at `time`, in the order in which to delete them. */
+  readonly staleMetadataFiles: (time: number) => Promise<readonly ExpiredFile[]>;
+  /** Throws `RefusalError` for a target that is unknown, or cannot be made current safely. */
+  readonly planRollback: (target: RollbackTarget) => Promise<RollbackPlan>;
 }

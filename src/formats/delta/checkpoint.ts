@@ -44,15 +44,20 @@ function parsedPartitionValue(field: PrimitiveField, add: Add): string | null {
   return found.value === null ? null : (formatValue(field.type, found.value) ?? null);
 }
 
+/** A checkpoint may hold a file's statistics as a struct only. */
+export function jsonStats(add: Add, definition: Definition): string | undefined {
+  if (add.stats) return add.stats;
+  const parsed = add.stats_parsed ? parseStats(add, definition) : undefined;
+  return parsed && stringifyExactJson(statsObject(parsed, definition.dataColumns, 'json'));
+}
+
 function addRecord(add: Add, definition: Definition, indexed: readonly ScalarColumn[]): object {
   const { stats, stats_parsed: structStats, ...fields } = add;
   const { statsAsStruct } = definition.properties;
   const record: Record<string, unknown> = { ...fields, partitionValues: add.partitionValues ?? {}, dataChange: false };
-  const parsed = (stats ? statsAsStruct : structStats) ? parseStats(add, definition) : undefined;
-  if (writesJsonStats(definition)) {
-    record.stats = stats ?? (parsed && stringifyExactJson(statsObject(parsed, definition.dataColumns, 'json')));
-  }
+  if (writesJsonStats(definition)) record.stats = jsonStats(add, definition);
   if (statsAsStruct) {
+    const parsed = stats || structStats ? parseStats(add, definition) : undefined;
     record.stats_parsed = parsed && statsObject(parsed, indexed, 'text');
     record.partitionValues_parsed = Object.fromEntries(
       definition.partitionFields.map((field) => [field.storedName, parsedPartitionValue(field, add)]),

@@ -1,5 +1,6 @@
 /** Delta cannot drop a version from its log. A version expires when its files go, or the log entries that rebuild it. */
 import { DamagedError } from '../../base/errors.js';
+import { formatDuration } from '../../base/units.js';
 import { joinLocation } from '../../storage/location.js';
 import type { CommitOutcome, ExpiryPlan, Retention } from '../../table/table.js';
 import { writeCheckpoint } from './checkpoint.js';
@@ -36,6 +37,19 @@ async function oldestKeptVersion(history: History, { olderThanMs, keepLast }: Re
     );
   }
   return oldest;
+}
+
+/** A reader that lags needs the version that it read last, and every one after it. */
+async function keepForConsumers(history: History, retention: Retention, now: number) {
+  const usual = await oldestKeptVersion(history, retention, now);
+  let oldestKept = usual;
+  const pins: string[] = [];
+  for (const { name, lagMs } of retention.consumers ?? []) {
+    const needed = await oldestKeptVersion(history, { ...retention, olderThanMs: lagMs }, now);
+    if (needed < usual) pins.push(`consumer "${name}" may lag by ${formatDuration(lagMs)}, back to version ${needed}`);
+    oldestKept = Math.min(oldestKept, needed);
+  }
+  return { oldestKept, pins };
 }
 
 /** A second view of the table that is refreshed by Delta's own writers only, and so may lag behind the log. */
@@ -136,7 +150,7 @@ export async function planExpiry(
 ): Promise<ExpiryPlan> {
   const { properties } = definition;
   const history = await History.list(snapshot, definition);
-  const oldestKept = await oldestKeptVersion(history, retention, now);
+  const { oldestKept, pins } = await keepForConsumers(history, retention, now);
   const found = await findExpiredFiles(history, definition, oldestKept, now - retention.olderThanMs);
   const reader = found.files.length > 0 ? await otherReader(snapshot, definition) : undefined;
   const expired = reader === undefined ? found : NO_FILES;
@@ -144,13 +158,14 @@ export async function planExpiry(
   const logCutoff = now - (retention.logOlderThanMs ?? properties.logRetentionMs.value);
   const upkeep = await planUpkeep(history, definition, kept, logCutoff, now);
   const steps = describe(upkeep);
-  // Other engines' VACUUM takes a file with no tombstone for an orphan, so tombstones last for the longer retention.
-  const tombstonesAfter = now - Math.max(retention.olderThanMs, properties.fileRetentionMs.value);
+  // Other engines' VACUUM takes a file with no tombstone for an orphan, so tombstones last for the longest retention.
+  const lags = (retention.consumers ?? []).map(({ lagMs }) => lagMs);
+  const tombstonesAfter = now - Math.max(retention.olderThanMs, properties.fileRetentionMs.value, ...lags);
   return {
     versions: expiringVersions(history.oldest, oldestKept, expired, upkeep),
     refs: [],
     oldestKept: await history.version(oldestKept),
-    pins: reader === undefined ? [] : [`no data file is deleted, since ${reader} may still need it`],
+    pins: reader === undefined ? pins : [...pins, `no data file is deleted, since ${reader} may still need it`],
     files: expired.files,
     upkeep: steps,
     commit: steps.length > 0 ? () => commitUpkeep(snapshot, definition, upkeep, tombstonesAfter) : undefined,

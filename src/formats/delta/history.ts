@@ -2,11 +2,19 @@
 import { collect, readAhead } from '../../base/concurrency.js';
 import { DamagedError } from '../../base/errors.js';
 import type { Version } from '../../table/table.js';
+import type { FileAction } from './actions.js';
 import { inCommitTimestampOf } from './commit.js';
 import type { Definition } from './definition.js';
 import { type LogListing, versionRange } from './listing.js';
 import { type Commit, READS_AT_ONCE } from './log.js';
 import type { Snapshot } from './snapshot.js';
+
+/** Maintenance marks its actions as no change to the data. A commit that has left the log may have been anything. */
+function effectOf(commit: Commit | undefined): Version['effect'] {
+  const changesRows = ({ dataChange }: FileAction): boolean => dataChange !== false;
+  if (!commit || commit.actions.remove.some(changesRows)) return 'remove';
+  return commit.actions.add.some(changesRows) ? 'append' : 'none';
+}
 
 export class History {
   /** Every version from this one to the snapshot's can be rebuilt, and each after it has its own commit. */
@@ -39,6 +47,7 @@ export class History {
       id: BigInt(version),
       createdAt: this.timeOf(version, commit),
       operation: typeof operation === 'string' ? operation : 'unknown',
+      effect: effectOf(commit),
       refs: [],
     };
   }

@@ -69,13 +69,13 @@ function conflictOf(group: RewrittenGroup, snapshot: Snapshot, layoutId: string,
 }
 
 /** Repeats the add's path and deletion vector exactly: a remove that matched nothing would double the rows. */
-function removeAction(add: Add, now: number): LogAction {
+export function removeAction(add: Add, now: number, dataChange = false): LogAction {
   const { path, partitionValues, size, tags, deletionVector, baseRowId, defaultRowCommitVersion } = add;
   return {
     remove: withoutNulls({
       path,
       deletionTimestamp: now,
-      dataChange: false,
+      dataChange,
       extendedFileMetadata: true,
       partitionValues: partitionValues ?? {},
       size,

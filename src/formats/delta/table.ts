@@ -5,10 +5,7 @@ import type { RowAdjustments } from '../../table/engine.js';
 import type { DataFile, FileStats } from '../../table/files.js';
 import type {
   Action,
-  ExpiryPlan,
   MetadataCounts,
-  OrphanScope,
-  Retention,
   RewriteAttempt,
   RewriteLayout,
   RewrittenGroup,
@@ -21,12 +18,10 @@ import { hasCommitId } from './commit.js';
 import { liveFiles, nativeOf, newFileLocation, rowAdjustments } from './data-files.js';
 import { define, type Definition } from './definition.js';
 import { vectorLocation } from './deletion-vectors.js';
-import { planExpiry } from './expiry.js';
 import { History } from './history.js';
-import { orphanScope } from './orphans.js';
 import { isLogReadable, protocolRefusal } from './protocol.js';
+import { pruningOf } from './pruning.js';
 import { trustedStats } from './recorded-stats.js';
-import { namedFiles, neededFiles } from './references.js';
 import { FILE_REFERENCE, replay } from './replay.js';
 import { commitRewrite } from './rewrite.js';
 import type { Snapshot } from './snapshot.js';
@@ -41,6 +36,12 @@ export class DeltaTable implements Table {
   readonly fields;
   readonly version;
   readonly definition: Definition;
+  readonly planExpiry;
+  readonly referencedFiles;
+  readonly orphanScope;
+  readonly planUpkeep;
+  readonly staleMetadataFiles;
+  readonly planRollback;
 
   constructor(
     readonly name: string,
@@ -56,6 +57,14 @@ export class DeltaTable implements Table {
     this.settings = this.definition.settings;
     this.fields = this.definition.schema.fields;
     this.version = BigInt(snapshot.version);
+    const storeRefusal = writersRefusal(this.location, writers);
+    const pruning = pruningOf({ name, snapshot, definition: this.definition, clock, storeRefusal });
+    this.planExpiry = pruning.planExpiry;
+    this.referencedFiles = pruning.referencedFiles;
+    this.orphanScope = pruning.orphanScope;
+    this.planUpkeep = pruning.planUpkeep;
+    this.staleMetadataFiles = pruning.staleMetadataFiles;
+    this.planRollback = pruning.planRollback;
   }
 
   async reload(): Promise<DeltaTable> {
@@ -121,21 +130,6 @@ export class DeltaTable implements Table {
     const commits = await this.snapshot.commitsFrom(Number(baseVersion) + 1);
     const own = commits.find((commit) => hasCommitId(commit, commitId));
     return own && BigInt(own.version);
-  }
-
-  async planExpiry(retention: Retention, now: number): Promise<ExpiryPlan> {
-    this.refuseIf(this.definition.refusals.expire);
-    return planExpiry(this.snapshot, this.definition, retention, now);
-  }
-
-  async *referencedFiles(oldestKept?: bigint): AsyncGenerator<string> {
-    this.refuseIf(protocolRefusal(this.snapshot.protocol));
-    const history = await this.history();
-    yield* oldestKept === undefined ? namedFiles(history) : neededFiles(history, this.definition, Number(oldestKept));
-  }
-
-  orphanScope(): OrphanScope {
-    return orphanScope(this.definition);
   }
 
   private history(): Promise<History> {

@@ -12,7 +12,9 @@ export interface StoredMetadata {
 /** In the REST catalog's vocabulary, which serves the other catalogs too. */
 export type Requirement =
   | { readonly type: 'assert-table-uuid'; readonly uuid: string }
-  | { readonly type: 'assert-ref-snapshot-id'; readonly ref: string; readonly 'snapshot-id': bigint | null };
+  | { readonly type: 'assert-ref-snapshot-id'; readonly ref: string; readonly 'snapshot-id': bigint | null }
+  | { readonly type: 'assert-current-schema-id'; readonly 'current-schema-id': number }
+  | { readonly type: 'assert-default-spec-id'; readonly 'default-spec-id': number };
 
 export type Update =
   | { readonly action: 'add-snapshot'; readonly snapshot: JsonObject }
@@ -27,6 +29,8 @@ export type Update =
     }
   | { readonly action: 'remove-snapshot-ref'; readonly 'ref-name': string }
   | { readonly action: 'remove-snapshots'; readonly 'snapshot-ids': readonly bigint[] }
+  | { readonly action: 'remove-schemas'; readonly 'schema-ids': readonly number[] }
+  | { readonly action: 'remove-partition-specs'; readonly 'spec-ids': readonly number[] }
   | { readonly action: 'remove-statistics' | 'remove-partition-statistics'; readonly 'snapshot-id': bigint };
 
 export interface MetadataChange {

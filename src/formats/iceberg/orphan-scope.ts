@@ -1,6 +1,7 @@
 import { NotFoundError } from '../../base/errors.js';
 import { HOUR } from '../../base/units.js';
 import { joinLocation, relativeLocation } from '../../storage/location.js';
+import { USUAL_PATIENCE, type WriterPatience } from '../../table/pruning.js';
 import { WORK_FOLDER, type OrphanScope } from '../../table/table.js';
 import { metadataFolder } from './locations.js';
 import { readTableUuid } from './metadata-file.js';
@@ -47,9 +48,9 @@ async function belongsToAnotherTable(metadata: TableMetadata, path: string): Pro
   }
 }
 
-function sparesSince(metadata: TableMetadata, now: number): OrphanScope['sparesSince'] {
+function sparesSince(metadata: TableMetadata, writers: WriterPatience, now: number): OrphanScope['sparesSince'] {
   const [oldest] = metadata.refs
-    .flatMap((ref) => (ref.isBranch ? liveMarkers(metadata, ref, now) : []))
+    .flatMap((ref) => (ref.isBranch ? liveMarkers(metadata, ref, writers, now) : []))
     .filter(({ writer }) => writer.resumesFiles)
     .sort((a, b) => a.snapshot.createdAt - b.snapshot.createdAt);
   if (!oldest) return undefined;
@@ -59,11 +60,11 @@ function sparesSince(metadata: TableMetadata, now: number): OrphanScope['sparesS
   };
 }
 
-export function orphanScope(metadata: TableMetadata, now: number): OrphanScope {
+export function orphanScope(metadata: TableMetadata, now: number, writers = USUAL_PATIENCE): OrphanScope {
   const isHidden = hiddenNames(metadata);
   return {
     spares: (path) => FINDS_THE_HEAD.test(path) || isHidden(path),
     belongsToAnotherTable: (path) => belongsToAnotherTable(metadata, path),
-    sparesSince: sparesSince(metadata, now),
+    sparesSince: sparesSince(metadata, writers, now),
   };
 }

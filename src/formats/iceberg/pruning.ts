@@ -1,27 +1,55 @@
+import { RefusalError } from '../../base/errors.js';
 import type { Pruning } from '../../table/pruning.js';
 import type { Action } from '../../table/table.js';
 import { planExpiry } from './expiry.js';
-import type { MetadataStore } from './metadata-store.js';
+import { planManifestRewrite } from './manifest-rewrite.js';
+import type { Send } from './metadata-change.js';
 import type { TableMetadata } from './metadata.js';
 import { orphanScope } from './orphan-scope.js';
+import { tableRefusal } from './properties.js';
 import { referencedFiles } from './reachability.js';
 import type { CommitContext } from './rewrite.js';
+import { planRollback } from './rollback.js';
+import { staleMetadataFiles } from './stale-metadata.js';
+import { planDropUnused } from './unused.js';
 
 /** `requireAllowed` throws if the table refuses the action. */
 export function pruningOf(
-  { store }: CommitContext,
+  context: CommitContext,
   metadata: TableMetadata,
   requireAllowed: (action: Action) => void,
 ): Pruning {
+  const send: Send = async (change, version) => {
+    const outcome = await context.store.commit(metadata.stored, change);
+    return outcome.kind === 'committed' ? { kind: 'committed', version } : outcome;
+  };
+  /** For changes that neither rewrite nor delete a data file, and so have only the whole table's reasons to refuse. */
+  const requireChangeable = (): Promise<void> => {
+    const reason = tableRefusal(metadata) ?? context.store.refusal;
+    return reason === undefined
+      ? Promise.resolve()
+      : Promise.reject(new RefusalError(`${metadata.location}: ${reason}`));
+  };
   return {
     planExpiry(retention, now) {
-      const send: MetadataStore['commit'] = (base, change) => {
+      const sendExpiry: Send = async (change, version) => {
         requireAllowed('expire');
-        return store.commit(base, change);
+        return send(change, version);
       };
-      return planExpiry(metadata, send, retention, now);
+      return planExpiry(metadata, sendExpiry, retention, now);
     },
-    referencedFiles: () => referencedFiles(metadata),
-    orphanScope: (now) => orphanScope(metadata, now),
+    referencedFiles: (_oldestKept, checked) => referencedFiles(metadata, checked),
+    orphanScope: (now, writers) => orphanScope(metadata, now, writers),
+    async planUpkeep(task, { minManifests, dropUnused }, now) {
+      await requireChangeable();
+      if (task === 'unused') return dropUnused ? planDropUnused(metadata, send, now) : undefined;
+      if (task !== 'manifests' || minManifests === undefined) return undefined;
+      return planManifestRewrite(context, metadata, send, minManifests);
+    },
+    staleMetadataFiles: (time) => staleMetadataFiles(metadata, time),
+    async planRollback(target) {
+      await requireChangeable();
+      return planRollback(metadata, send, target);
+    },
   };
 }

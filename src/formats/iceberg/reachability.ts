@@ -1,11 +1,11 @@
-import { readAhead } from '../../base/concurrency.js';
-import type { ExpiredFile } from '../../table/table.js';
-import { CONCURRENT_READS, freshFiles } from './avro-files.js';
+import type { ExpiredFile, ExpiryPlan } from '../../table/table.js';
+import { freshFiles } from './avro-files.js';
 import { longOf, needed, numberOf, objectsIn, textOf } from './json-values.js';
 import { pathOf } from './locations.js';
-import { readManifestLinks, type ManifestLink } from './manifest-list.js';
+import type { ManifestLink } from './manifest-list.js';
 import { forEachEntry, locationOf, openManifests, sizeOf } from './manifest-reader.js';
 import { STATUS } from './manifest-schemas.js';
+import { manifestsOf } from './manifest-sweep.js';
 import type { Snapshot, TableMetadata } from './metadata.js';
 
 export interface StatisticsFile extends ExpiredFile {
@@ -28,19 +28,6 @@ const listsOf = (snapshots: readonly Snapshot[]): ExpiredFile[] =>
     typeof manifests === 'string' ? [{ location: manifests, sizeBytes: undefined }] : [],
   );
 
-/** By location: snapshots share most of their manifests. */
-async function manifestsOf(
-  metadata: TableMetadata,
-  snapshots: readonly Snapshot[],
-): Promise<Map<string, ManifestLink>> {
-  const open = freshFiles(metadata);
-  const manifests = new Map<string, ManifestLink>();
-  for await (const links of readAhead(snapshots, CONCURRENT_READS, (snapshot) => readManifestLinks(open, snapshot))) {
-    for (const link of links) if (!manifests.get(link.location)?.files) manifests.set(link.location, link);
-  }
-  return manifests;
-}
-
 /** Each manifest with its live files. A deleted entry neither keeps a file nor shows that no one else needs it. */
 async function* contentsOf(metadata: TableMetadata, manifests: Iterable<ManifestLink>): AsyncGenerator<ExpiredFile[]> {
   for await (const opened of openManifests(freshFiles(metadata), manifests)) {
@@ -52,16 +39,29 @@ async function* contentsOf(metadata: TableMetadata, manifests: Iterable<Manifest
   }
 }
 
-export async function* referencedFiles(metadata: TableMetadata): AsyncGenerator<string> {
+/** The manifests of the snapshots, and their live files. It opens no list or manifest that is in `checked`. */
+export async function* filesOf(
+  metadata: TableMetadata,
+  snapshots: readonly Snapshot[],
+  checked: ReadonlySet<string> = new Set(),
+): AsyncGenerator<string> {
+  const unread = snapshots.filter(({ manifests }) => typeof manifests !== 'string' || !checked.has(manifests));
+  const manifests = [...(await manifestsOf(metadata, unread)).values()].filter(
+    ({ location }) => !checked.has(location),
+  );
+  for await (const files of contentsOf(metadata, manifests)) {
+    for (const { location } of files) yield location;
+  }
+}
+
+export async function* referencedFiles(metadata: TableMetadata, checked?: ReadonlySet<string>): AsyncGenerator<string> {
   const { json, location: current } = metadata.stored;
   const snapshots = [...metadata.snapshots.values()];
   if (current !== undefined) yield current;
   for (const entry of objectsIn(json['metadata-log']))
     yield needed(textOf(entry['metadata-file']), 'a logged metadata file');
   for (const { location } of [...statisticsFiles(metadata), ...listsOf(snapshots)]) yield location;
-  for await (const files of contentsOf(metadata, (await manifestsOf(metadata, snapshots)).values())) {
-    for (const { location } of files) yield location;
-  }
+  yield* filesOf(metadata, snapshots, checked);
 }
 
 /**
@@ -72,8 +72,8 @@ export async function filesOnlyOf(
   metadata: TableMetadata,
   expired: readonly Snapshot[],
   kept: readonly Snapshot[],
-): Promise<ExpiredFile[]> {
-  if (expired.length === 0) return [];
+): Promise<Pick<ExpiryPlan, 'files' | 'checked'>> {
+  if (expired.length === 0) return { files: [] };
   const candidates = new Map<string, ExpiredFile>();
   const propose = (files: readonly ExpiredFile[]): void =>
     files.forEach(({ location, sizeBytes }) => candidates.set(pathOf(location), { location, sizeBytes }));
@@ -91,5 +91,6 @@ export async function filesOnlyOf(
 
   for await (const files of contentsOf(metadata, keptManifests.values())) save(files);
   save([...listsOf(kept), ...statistics.filter(({ snapshotId }) => !expiredIds.has(snapshotId))]);
-  return [...candidates.values()];
+  const checked = new Set([...listsOf(kept).map(({ location }) => location), ...keptManifests.keys()]);
+  return { files: [...candidates.values()], checked };
 }

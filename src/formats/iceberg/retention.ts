@@ -1,17 +1,20 @@
+import { groupBy } from '../../base/collections.js';
 import { formatDuration } from '../../base/units.js';
-import type { Retention } from '../../table/table.js';
+import { USUAL_PATIENCE, type Retention } from '../../table/pruning.js';
 import { ancestry, MAIN, type Ref, type Snapshot, type TableMetadata } from './metadata.js';
 import { maxRefAgeMs } from './properties.js';
-import { liveMarkers, WRITER_IDLE_MS, type Marker } from './streaming-writers.js';
+import { liveMarkers } from './streaming-writers.js';
+import { tierChanges, tierOf } from './tiers.js';
 
 export interface Survivors {
   readonly kept: ReadonlySet<Snapshot>;
+  readonly addedRefs: readonly Ref[];
   readonly expiredRefs: readonly Ref[];
   /** See `ExpiryPlan.pins`. */
   readonly pins: readonly string[];
 }
 
-/** Snapshots that one rule keeps. A rule with a reason is named in the plan if it keeps any that retention would not. */
+/** Snapshots that one rule keeps. The rule is named in the plan if it keeps any that retention would not. */
 interface Claim {
   readonly snapshots: readonly Snapshot[];
   readonly reason: string;
@@ -25,55 +28,93 @@ function recent(chain: readonly Snapshot[], olderThanMs: number, keepLast: numbe
   return end < 0 ? chain : chain.slice(0, end);
 }
 
-const describeMarker = ({ writer, snapshot }: Marker): string =>
-  `${writer.name} resumes from snapshot ${snapshot.id}; this lapses once it has been idle for ${formatDuration(WRITER_IDLE_MS)}`;
-
-function claimsOf(metadata: TableMetadata, ref: Ref, retention: Retention, now: number): Claim[] {
-  if (!ref.isBranch)
-    return [{ snapshots: [ref.snapshot], reason: `tag "${ref.name}" keeps snapshot ${ref.snapshot.id}` }];
-  const chain = ancestry(metadata, ref.snapshot);
-  const own = recent(
-    chain,
-    ref.maxSnapshotAgeMs ?? retention.olderThanMs,
-    ref.minSnapshotsToKeep ?? retention.keepLast,
-    now,
-  );
+function branchClaims(metadata: TableMetadata, branch: Ref, retention: Retention, now: number): Claim[] {
+  const { olderThanMs, keepLast, writers = USUAL_PATIENCE } = retention;
+  const chain = ancestry(metadata, branch.snapshot);
+  const own = recent(chain, branch.maxSnapshotAgeMs ?? olderThanMs, branch.minSnapshotsToKeep ?? keepLast, now);
   return [
     {
       snapshots: own,
-      reason: `branch "${ref.name}" keeps its newest ${own.length === 1 ? 'snapshot' : `${own.length} snapshots`}`,
+      reason: `branch "${branch.name}" keeps its newest ${own.length === 1 ? 'snapshot' : `${own.length} snapshots`}`,
     },
-    ...liveMarkers(metadata, ref, now).map((marker) => ({
-      snapshots: chain.slice(0, marker.depth),
-      reason: describeMarker(marker),
+    ...liveMarkers(metadata, branch, writers, now).map(({ writer, snapshot, depth }) => ({
+      snapshots: chain.slice(0, depth),
+      reason: `${writer.name} resumes from snapshot ${snapshot.id}; this lapses once it has been idle for ${formatDuration(writers.idleMs)} (writer-idle)`,
     })),
   ];
 }
 
-/** The format's retention procedure, in which a branch's own settings replace the given ones, plus writers' markers. */
-export function survivors(metadata: TableMetadata, retention: Retention, now: number): Survivors {
-  const hasExpired = (ref: Ref): boolean =>
-    ref.name !== MAIN && now - ref.snapshot.createdAt > (ref.maxRefAgeMs ?? maxRefAgeMs(metadata.properties));
-  const refs = metadata.refs.filter((ref) => !hasExpired(ref));
-  const claims = refs.flatMap((ref) => claimsOf(metadata, ref, retention, now));
+function tagClaims(tags: readonly Ref[]): Claim[] {
+  return [...groupBy(tags, tierOf)].flatMap(([tier, ofTier]): Claim[] => {
+    if (tier === undefined) {
+      return ofTier.map(({ name, snapshot }) => ({
+        snapshots: [snapshot],
+        reason: `tag "${name}" keeps snapshot ${snapshot.id}`,
+      }));
+    }
+    const [oldest] = ofTier.map(({ name }) => name).sort();
+    const snapshots = ofTier.map(({ snapshot }) => snapshot);
+    return [{ snapshots, reason: `the ${tier} tags (keep) reach back to "${oldest}"` }];
+  });
+}
 
-  // Staged and rolled-back snapshots are on no branch, and go by age alone.
-  const onBranches = new Set(refs.flatMap((ref) => (ref.isBranch ? ancestry(metadata, ref.snapshot) : [])));
-  const young = [...metadata.snapshots.values()].filter(({ createdAt }) => now - createdAt <= retention.olderThanMs);
-  const usual = new Set([
-    ...young,
-    ...recent(ancestry(metadata, metadata.head), retention.olderThanMs, retention.keepLast, now),
-  ]);
+/** A reader that lags needs the snapshot that it read last, which can be much older than its lag. */
+function consumerClaims(mainLine: readonly Snapshot[], { consumers = [] }: Retention, now: number): Claim[] {
+  return consumers.map(({ name, lagMs }) => {
+    const snapshots = mainLine.slice(0, mainLine.findIndex(({ createdAt }) => now - createdAt > lagMs) + 1 || Infinity);
+    const reason = `consumer "${name}" may lag by ${formatDuration(lagMs)}, back to snapshot ${snapshots.at(-1)?.id}`;
+    return { snapshots, reason };
+  });
+}
+
+/** Write-audit-publish. To publish anything but an append, an engine checks every commit since its parent. */
+function stagedClaims(
+  metadata: TableMetadata,
+  loose: readonly Snapshot[],
+  mainLine: readonly Snapshot[],
+  idleMs: number,
+  now: number,
+): Claim[] {
+  const published = new Set([...metadata.snapshots.values()].map(({ summary }) => summary['published-wap-id']));
+  return loose.flatMap((snapshot) => {
+    const { 'wap.id': wapId, operation } = snapshot.summary;
+    if (wapId === undefined || published.has(wapId) || now - snapshot.createdAt > idleMs) return [];
+    const depth = operation === 'append' ? 0 : mainLine.findIndex(({ id }) => id === snapshot.parentId) + 1;
+    return {
+      snapshots: [snapshot, ...mainLine.slice(0, depth)],
+      reason: `snapshot ${snapshot.id} is staged as "${wapId}" and not yet published; this lapses after ${formatDuration(idleMs)} (writer-idle)`,
+    };
+  });
+}
+
+/** The format's retention procedure, in which a branch's own settings replace the given ones, plus those who rely on history. */
+export function survivors(metadata: TableMetadata, retention: Retention, now: number): Survivors {
+  const { olderThanMs, keepLast, writers = USUAL_PATIENCE } = retention;
+  const tiers = tierChanges(metadata, retention.keep, now);
+  const hasExpired = (ref: Ref): boolean =>
+    tiers.dropped.includes(ref) ||
+    (ref.name !== MAIN && now - ref.snapshot.createdAt > (ref.maxRefAgeMs ?? maxRefAgeMs(metadata.properties)));
+  const refs = [...metadata.refs.filter((ref) => !hasExpired(ref)), ...tiers.added];
+  const branches = refs.filter(({ isBranch }) => isBranch);
+  const mainLine = ancestry(metadata, metadata.head);
+
+  // Staged and rolled-back snapshots are on no branch, and go by age.
+  const all = [...metadata.snapshots.values()];
+  const onBranches = new Set(branches.flatMap(({ snapshot }) => ancestry(metadata, snapshot)));
+  const loose = all.filter((snapshot) => !onBranches.has(snapshot));
+  const isYoung = ({ createdAt }: Snapshot): boolean => now - createdAt <= olderThanMs;
+  const claims = [
+    ...tagClaims(refs.filter(({ isBranch }) => !isBranch)),
+    ...branches.flatMap((branch) => branchClaims(metadata, branch, retention, now)),
+    ...consumerClaims(mainLine, retention, now),
+    ...stagedClaims(metadata, loose, mainLine, writers.idleMs, now),
+  ];
+  const usual = new Set([...all.filter(isYoung), ...recent(mainLine, olderThanMs, keepLast, now)]);
+  const pinning = claims.filter(({ snapshots }) => snapshots.some((one) => !usual.has(one)));
   return {
-    kept: new Set([
-      ...claims.flatMap(({ snapshots }) => snapshots),
-      ...young.filter((snapshot) => !onBranches.has(snapshot)),
-    ]),
+    kept: new Set([...claims.flatMap(({ snapshots }) => snapshots), ...loose.filter(isYoung)]),
+    addedRefs: tiers.added,
     expiredRefs: metadata.refs.filter(hasExpired),
-    pins: [
-      ...new Set(
-        claims.filter(({ snapshots }) => snapshots.some((one) => !usual.has(one))).map(({ reason }) => reason),
-      ),
-    ],
+    pins: [...new Set(pinning.map(({ reason }) => reason))],
   };
 }

@@ -1,8 +1,5 @@
-import { DAY } from '../../base/units.js';
+import type { WriterPatience } from '../../table/pruning.js';
 import { ancestry, type Ref, type Snapshot, type TableMetadata } from './metadata.js';
-
-/** Job ids change on redeployment, so a marker that never lapsed would pin history for ever. */
-export const WRITER_IDLE_MS = 7 * DAY;
 
 interface Writer {
   readonly name: string;
@@ -18,7 +15,7 @@ export interface Marker {
   readonly depth: number;
 }
 
-function writersOf({ summary }: Snapshot): Writer[] {
+function writersOf({ summary }: Snapshot, markerKeys: readonly string[]): Writer[] {
   const writers: Writer[] = [];
   if ('flink.max-committed-checkpoint-id' in summary) {
     const operator = summary['flink.operator-id'];
@@ -34,17 +31,18 @@ function writersOf({ summary }: Snapshot): Writer[] {
   for (const key of Object.keys(summary)) {
     const connector = /^kafka\.connect\.(?:control\.)?offsets\.(.+)$/.exec(key)?.[1];
     if (connector) writers.push({ name: `Kafka Connect sink ${connector}`, resumesFiles: true });
+    if (markerKeys.includes(key)) writers.push({ name: `the writer that sets "${key}"`, resumesFiles: true });
   }
   return writers;
 }
 
 /** A writer finds its marker by walking back from the head, so it needs every snapshot on the way too. */
-export function liveMarkers(metadata: TableMetadata, branch: Ref, now: number): Marker[] {
+export function liveMarkers(metadata: TableMetadata, branch: Ref, patience: WriterPatience, now: number): Marker[] {
   const newest = new Map<string, Marker>();
   for (const [index, snapshot] of ancestry(metadata, branch.snapshot).entries()) {
-    for (const writer of writersOf(snapshot)) {
+    for (const writer of writersOf(snapshot, patience.markerKeys)) {
       if (!newest.has(writer.name)) newest.set(writer.name, { writer, snapshot, depth: index + 1 });
     }
   }
-  return [...newest.values()].filter(({ snapshot }) => now - snapshot.createdAt <= WRITER_IDLE_MS);
+  return [...newest.values()].filter(({ snapshot }) => now - snapshot.createdAt <= patience.idleMs);
 }

@@ -1,8 +1,6 @@
-import { formatDuration } from '../../base/units.js';
-import type { ExpiryPolicy } from '../../policy/resolved.js';
-import { canonicalLocation, relativeLocation } from '../../storage/location.js';
-import type { ExpiredFile, ExpiryPlan, Table } from '../../table/table.js';
-import { Attempts } from '../attempts.js';
+import { formatDuration, SECOND } from '../../base/units.js';
+import type { ExpiredFile, ExpiryPlan, Retention, Table } from '../../table/table.js';
+import { restoredSince } from '../audit/log.js';
 import {
   type DeletionOptions,
   reloadSameTable,
@@ -10,12 +8,27 @@ import {
   requireSafeAge,
   requireTableRetention,
 } from '../guards.js';
+import { requireReachableTrash, type TrashPlace } from '../orphans/ledger.js';
 import { deleteAll } from '../records.js';
-import type { ExpiryReport, Skip } from '../reports.js';
-import { SkipTally, totalsOf } from '../totals.js';
-import { loadPending, savePending, type StoredDeletion } from './pending.js';
+import type { ExpiryReport } from '../reports.js';
+import { totalsOf } from '../totals.js';
+import { commitExpiry } from './commit.js';
+import { dispose, settleEarlierRuns } from './disposal.js';
+import { loadPending, newPendingLocation, savePending } from './pending.js';
+import type { ExpiryOutcome } from './report.js';
+import { type Suspect, Suspects } from './suspects.js';
 
-function requireSafeRetention(table: Table, policy: ExpiryPolicy): void {
+export interface ExpiryRequest extends Retention {
+  /** Sends the files to the trash for this long. */
+  readonly trashMs?: number | undefined;
+  /** Without the trash, how long the files outlive the commit. */
+  readonly graceMs?: number | undefined;
+}
+
+/** A longer grace is left to a later run, so that it holds no worker. */
+const LONGEST_WAIT_MS = 30 * SECOND;
+
+function requireSafeRetention(table: Table, policy: Retention): void {
   const own = table.settings;
   requireSafeAge(table, 'older-than', policy.olderThanMs);
   requireTableRetention(table, 'older-than', policy.olderThanMs, own.olderThanMs, formatDuration);
@@ -25,26 +38,7 @@ function requireSafeRetention(table: Table, policy: ExpiryPolicy): void {
   requireTableRetention(table, 'log-older-than', policy.logOlderThanMs, own.logOlderThanMs, formatDuration);
 }
 
-/** The suspects that are the table's own, once each, by canonical location. */
-function ownFiles(table: Table, suspects: readonly ExpiredFile[], skips: SkipTally): Map<string, ExpiredFile> {
-  const folders = [table.location, ...(table.otherFolders ?? [])];
-  const files = new Map(suspects.map((file) => [canonicalLocation(file.location), file]));
-  for (const [key, file] of files) {
-    const below = folders.map((folder) => relativeLocation(folder, file.location));
-    if (below.some((path) => path !== undefined && !path.split('/').includes('..'))) continue;
-    skips.add("outside the table's own folders, so perhaps another table's", file);
-    files.delete(key);
-  }
-  return files;
-}
-
-/** Takes out what the table needs. Reads all of its references, so any failure stops the deletion. */
-async function spareReferenced(table: Table, plan: ExpiryPlan, files: Map<string, ExpiredFile>): Promise<void> {
-  if (files.size === 0) return;
-  for await (const location of table.referencedFiles(plan.oldestKept?.id)) files.delete(canonicalLocation(location));
-}
-
-function report(plan: ExpiryPlan, files: readonly ExpiredFile[], skips: Skip[], dryRun: boolean): ExpiryReport {
+function report(plan: ExpiryPlan, files: readonly ExpiredFile[], dryRun: boolean): Omit<ExpiryReport, 'skips'> {
   return {
     dryRun,
     expiredVersions: plan.versions.map(String),
@@ -54,69 +48,91 @@ function report(plan: ExpiryPlan, files: readonly ExpiredFile[], skips: Skip[], 
     upkeep: plan.upkeep,
     deleted: totalsOf(files),
     paths: files.map(({ location }) => location).sort(),
-    skips,
   };
 }
 
-async function preview(table: Table, plan: ExpiryPlan, pending: readonly StoredDeletion[]): Promise<ExpiryReport> {
-  const skips = new SkipTally();
-  const leftOver = ownFiles(
-    table,
-    pending.flatMap(({ files }) => files),
-    new SkipTally(),
-  );
-  await spareReferenced(table, plan, leftOver);
-  const files = ownFiles(table, [...leftOver.values(), ...plan.files], skips);
-  return report(plan, [...files.values()], skips.list(), true);
+function deferral(waiting: readonly Suspect[], graceMs: number): ExpiryOutcome {
+  if (waiting.length === 0) return {};
+  const first = waiting.reduce((least, { expiredAt }) => Math.min(least, expiredAt), Infinity);
+  return { deferred: { ...totalsOf(waiting), dueAt: new Date(first + graceMs).toISOString() } };
 }
 
 /**
- * Drops old versions, then deletes the files that only they needed. The plan is made afresh on every attempt, since the
- * winner of a race may have tagged what we meant to drop. Nothing is deleted until an attempt is known to have landed,
- * and then only what a freshly loaded table does not need.
+ * Drops old versions, then removes the files that only they needed. Nothing is removed until an attempt is known to
+ * have landed and the grace has passed, and then only what a freshly loaded table does not need.
  */
-export async function expireTable(table: Table, policy: ExpiryPolicy, options: DeletionOptions): Promise<ExpiryReport> {
-  const { clock } = options;
+export async function expireTable(
+  table: Table,
+  policy: ExpiryRequest,
+  options: DeletionOptions & TrashPlace,
+): Promise<ExpiryReport> {
+  const { clock, trashLocation, dryRun = false } = options;
   requireDeletable(table, 'expire', options);
   if (!options.allowShortRetention) requireSafeRetention(table, policy);
   const now = clock.now();
-  let plan = await table.planExpiry(policy, now);
-  const pending = await loadPending(table);
-  if (options.dryRun) return preview(table, plan, pending);
+  const graceMs = policy.trashMs === undefined ? (policy.graceMs ?? 0) : 0;
+  const waits = graceMs <= LONGEST_WAIT_MS;
+  const isDue = ({ expiredAt }: Pick<Suspect, 'expiredAt'>): boolean => waits || expiredAt + graceMs <= now;
 
-  const attempts = new Attempts(table, clock);
-  let head = table;
-  let unconfirmed: ExpiryPlan | undefined;
-  if (plan.commit !== undefined || plan.files.length > 0) await table.prepareChange();
-  for (;;) {
-    if (plan.files.length > 0) pending.push(await savePending(head, plan.files, now));
-    const outcome = await plan.commit?.();
-    if (outcome === undefined || outcome.kind === 'committed') break;
-    if (outcome.kind === 'unknown') unconfirmed = plan;
-    if (!(await attempts.again(outcome))) {
-      const nothing = { ...plan, versions: [], refs: [], upkeep: [], oldestKept: undefined };
-      return { ...report(nothing, [], [], false), yielded: 'writers won every race to commit' };
-    }
-    head = await reloadSameTable(head, 'expire');
-    plan = await head.planExpiry(policy, now);
+  const settled = await settleEarlierRuns(table, { dryRun, trashLocation });
+  const plan = await table.planExpiry(policy, now);
+  const earlier = await loadPending(table);
+  const suspects = new Suspects(table, earlier, await restoredSince(table, now - policy.olderThanMs));
+  await suspects.spare(() => table.referencedFiles(plan.oldestKept?.id));
+  const hasLeftOvers = suspects.files.length > 0;
+  const unrecorded = (files: readonly ExpiredFile[]): ExpiredFile[] => files.filter((file) => !suspects.has(file));
+  const finish = async (head: Table, { oldestKept }: ExpiryPlan, landed: ExpiryPlan) => {
+    const [due, waiting] = [suspects.files.filter(isDue), suspects.files.filter((file) => !isDue(file))];
+    const outcome = await dispose(head, due, {
+      keepMs: policy.trashMs,
+      oldestKept: oldestKept?.id,
+      trashLocation,
+      dryRun,
+    });
+    return {
+      ...report(landed, due, dryRun),
+      skips: suspects.skips,
+      ...settled,
+      ...outcome,
+      ...deferral(waiting, graceMs),
+    };
+  };
+  if (policy.trashMs !== undefined)
+    requireReachableTrash(table, new Suspects(table, [{ files: plan.files, expiredAt: now }]).files, options);
+  if (dryRun) {
+    suspects.add(unrecorded(plan.files), now);
+    return finish(table, plan, plan);
   }
-  // With nothing left to commit after a lost reply, it was that attempt which landed.
-  const done = plan.commit === undefined && unconfirmed ? unconfirmed : plan;
 
-  const skips = new SkipTally();
-  const files = ownFiles(
-    head,
-    pending.flatMap((deletion) => deletion.files),
-    skips,
-  );
-  if (files.size > 0) await spareReferenced(await reloadSameTable(head, 'expire'), plan, files);
+  if (plan.commit !== undefined || plan.files.length > 0 || hasLeftOvers) await table.prepareChange();
+  const own = { location: newPendingLocation(table, now), expiredAt: now, isSaved: false };
+  const record = async (files: readonly ExpiredFile[]): Promise<void> => {
+    const fresh = unrecorded(files);
+    if (fresh.length === 0) return;
+    Object.assign(own, { expiredAt: clock.now(), isSaved: true });
+    await savePending(table, { location: own.location, expiredAt: own.expiredAt, files: fresh });
+  };
+  const committed = await commitExpiry(table, plan, (head) => head.planExpiry(policy, now), record, clock);
+  if (!committed) {
+    await deleteAll(table, own.isSaved ? [own.location] : []);
+    const nothing = { ...plan, versions: [], refs: [], upkeep: [], oldestKept: undefined };
+    return { ...report(nothing, [], false), skips: [], ...settled, yielded: 'writers won every race to commit' };
+  }
+
+  const { last, landed } = committed;
+  let { head } = committed;
+  suspects.add(unrecorded(committed.files), own.expiredAt);
+  if (suspects.files.some(isDue)) {
+    if (waits && graceMs > 0) await clock.sleep(graceMs);
+    head = await reloadSameTable(head, 'expire');
+    const checked = hasLeftOvers || committed.sawLostReply ? undefined : last.checked;
+    await suspects.spare(() => head.referencedFiles(last.oldestKept?.id, checked));
+  }
+  const result = await finish(head, last, landed);
+  const finished = [...earlier, ...(own.isSaved ? [own] : [])].filter(isDue);
   await deleteAll(
     head,
-    [...files.values()].map(({ location }) => location),
+    finished.map(({ location }) => location),
   );
-  await deleteAll(
-    head,
-    pending.map(({ location }) => location),
-  );
-  return report(done, [...files.values()], skips.list(), false);
+  return result;
 }

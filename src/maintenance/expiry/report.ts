@@ -9,4 +9,6 @@ export interface ExpiryOutcome {
   readonly trashRun?: string;
   /** What earlier runs had put in the trash, and is now gone for good. */
   readonly purged?: FileTotals;
+  /** Trashed files that the table turned out to need, now back in place. */
+  readonly restored?: readonly string[];
 }

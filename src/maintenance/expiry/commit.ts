@@ -1,0 +1,43 @@
+import type { Clock } from '../../base/clock.js';
+import type { ExpiredFile, ExpiryPlan, Table } from '../../table/table.js';
+import { Attempts } from '../attempts.js';
+import { reloadSameTable } from '../guards.js';
+
+interface Committed {
+  readonly head: Table;
+  /** The last plan that was made, and the one that landed: they differ after a lost reply. */
+  readonly last: ExpiryPlan;
+  readonly landed: ExpiryPlan;
+  /** Those of every attempt that may have landed. */
+  readonly files: readonly ExpiredFile[];
+  readonly sawLostReply: boolean;
+}
+
+/**
+ * The plan is made afresh on every attempt, since the winner of a race may have tagged what we meant to drop. Undefined
+ * if writers won every time. `record` gets the files that are at stake before each attempt.
+ */
+export async function commitExpiry(
+  table: Table,
+  first: ExpiryPlan,
+  replan: (head: Table) => Promise<ExpiryPlan>,
+  record: (files: readonly ExpiredFile[]) => Promise<void>,
+  clock: Clock,
+): Promise<Committed | undefined> {
+  const attempts = new Attempts(table, clock);
+  const unconfirmed: ExpiryPlan[] = [];
+  for (let head = table, plan = first; ;) {
+    const files = [...unconfirmed, plan].flatMap((each) => each.files);
+    await record(files);
+    const outcome = await plan.commit?.();
+    if (outcome === undefined || outcome.kind === 'committed') {
+      // With nothing left to commit after a lost reply, it was that attempt which landed.
+      const landed = outcome ? plan : (unconfirmed.at(-1) ?? plan);
+      return { head, last: plan, landed, files, sawLostReply: unconfirmed.length > 0 };
+    }
+    if (outcome.kind === 'unknown') unconfirmed.push(plan);
+    if (!(await attempts.again(outcome))) return undefined;
+    head = await reloadSameTable(head, 'expire');
+    plan = await replan(head);
+  }
+}
