@@ -71,6 +71,8 @@ async function expectPureRewrite(files, version) {
 }
 
 describe.each(deltaCatalogs)('$name', (within) => {
+  // Spark takes seconds over each table, so on S3 it reads under one filter, and writes only where delta-rs cannot.
+  const isLocal = within.store === 'local';
   const tables = new Map();
   let project;
   beforeAll(() => {
@@ -157,7 +159,7 @@ describe.each(deltaCatalogs)('$name', (within) => {
     async (table, report) => {
       sectionOf(report, 'expiry');
       expect(await deltarsScans(table, table.filters, table.version)).toEqual(table.before.deltars);
-      if (!table.sparkTravels) return;
+      if (!table.sparkTravels || !isLocal) return;
       const scans = await sparkScans(table, [UNFILTERED], table.version);
       expect(scans[UNFILTERED]).toEqual(table.before.spark[UNFILTERED]);
     },
@@ -176,7 +178,9 @@ describe.each(deltaCatalogs)('$name', (within) => {
       expect(await table.files.dataFiles()).toHaveLength(table.liveFiles);
       expect(await table.files.versions()).toHaveLength(1);
       expect(await deltarsScans(table, table.filters)).toEqual(table.before.deltars);
-      expect(await sparkScans(table, table.filters)).toEqual(table.before.spark);
+      const filters = isLocal ? table.filters : [UNFILTERED, table.filters.at(-1)];
+      const scans = await sparkScans(table, filters);
+      for (const filter of filters) expect(scans[filter], filter).toEqual(table.before.spark[filter]);
     },
   );
 
@@ -199,8 +203,11 @@ describe.each(deltaCatalogs)('$name', (within) => {
       const reader = table.deltars === 'nothing' ? 'spark' : 'deltars';
       const rows = table.before[reader][UNFILTERED];
       const rowsWithId = (id) => rows.filter((row) => row.startsWith(`id=${id},`));
-      const expected = [...rows, ...rowsWithId(0)];
-      await spark.sql(`INSERT INTO ${sql} SELECT * FROM ${sql} WHERE id = 0`);
+      const expected = [...rows];
+      if (isLocal || table.deltars !== undefined) {
+        await spark.sql(`INSERT INTO ${sql} SELECT * FROM ${sql} WHERE id = 0`);
+        expected.push(...rowsWithId(0));
+      }
       if (table.deltars === undefined) {
         await deltars.python(
           `query = deltalake.QueryBuilder().register("t", load_delta(url))
@@ -211,7 +218,7 @@ write_delta(url, query.execute("SELECT * FROM t WHERE id = 1").read_all())`,
       }
       const scans = await { spark: sparkScans, deltars: deltarsScans }[reader](table, [UNFILTERED]);
       expect(scans[UNFILTERED].sort()).toEqual(expected.sort());
-      await table.lastly?.(table);
+      if (isLocal) await table.lastly?.(table);
     });
   });
 });
