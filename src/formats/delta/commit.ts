@@ -3,7 +3,7 @@ import { DamagedError, toError } from '../../base/errors.js';
 import { stringifyExactJson } from '../../base/json.js';
 import type { WrittenFile } from '../../table/files.js';
 import type { CommitOutcome } from '../../table/table.js';
-import type { Add, CommitInfo, LogAction, StringMap } from './actions.js';
+import type { Add, CommitInfo, DeletionVector, LogAction, StringMap } from './actions.js';
 import { type Definition, domainValue, ROW_TRACKING_DOMAIN } from './definition.js';
 import type { Commit, DeltaLog } from './log.js';
 import { logPath } from './paths.js';
@@ -16,6 +16,8 @@ export interface NewFile {
   readonly file: WrittenFile;
   readonly partitionValues: StringMap;
   readonly clusteringProvider?: string;
+  readonly deletionVector?: DeletionVector;
+  readonly tags?: StringMap;
 }
 
 export interface Change {
@@ -65,14 +67,16 @@ function highestRowId(snapshot: Snapshot): number {
 /** Row ids depend on what was committed before, so each attempt assigns them afresh. */
 function addActions(snapshot: Snapshot, definition: Definition, { added, now, dataChange }: Change): LogAction[] {
   let highest = definition.assignsRowIds ? highestRowId(snapshot) : undefined;
-  const actions = added.map(({ file, partitionValues, clusteringProvider }): LogAction => {
+  const actions = added.map(({ file, partitionValues, clusteringProvider, deletionVector, tags }): LogAction => {
     const add: Add = {
       path: logPath(snapshot.log.tableLocation, file.location),
       partitionValues,
       size: file.sizeBytes,
       modificationTime: now,
       dataChange,
-      stats: encodeStats(file, definition),
+      stats: encodeStats(file, definition, deletionVector !== undefined),
+      tags,
+      deletionVector,
       clusteringProvider,
     };
     if (highest === undefined) return { add };

@@ -2,10 +2,11 @@
 import { getOrCreate } from '../../base/collections.js';
 import { canonicalLocation, joinLocation, parentLocation } from '../../storage/location.js';
 import type { Fill, RowAdjustments } from '../../table/engine.js';
-import type { DataFile, Partition } from '../../table/files.js';
+import type { DataFile, DeleteBurden, Partition } from '../../table/files.js';
 import { type Add, deletionVectorId, type FileAction } from './actions.js';
 import type { Definition } from './definition.js';
 import { readDeletedPositions } from './deletion-vectors.js';
+import { ErasureFinder } from './erasure.js';
 import { partitionOf, partitionValue } from './partitions.js';
 import { pathInTable, resolvePath } from './paths.js';
 import { recordedRowCount } from './recorded-stats.js';
@@ -14,6 +15,7 @@ import { ROW_ID_FIELD, ROW_VERSION_FIELD } from './schema.js';
 import type { Snapshot } from './snapshot.js';
 
 export const CLUSTERING_PROVIDER = 'dredge';
+const ONE_VECTOR: DeleteBurden = { positionFiles: 1, equalityFiles: 0, equalityRows: 0 };
 
 /** What `DataFile.native` holds. */
 interface NativeFile {
@@ -48,17 +50,22 @@ export async function* liveFiles(snapshot: Snapshot, definition: Definition): As
   // Readers disagree on whether such a file is live, and rewriting it could bring its rows back.
   const ambiguous = 'the log also removes it, under another spelling of its path';
   let removed: ReadonlySet<string> | undefined;
+  let erasures: ErasureFinder | undefined;
   for await (const batch of replay(snapshot, { add: WHOLE_ADD })) {
     removed ??= new Set(batch.remove.map(identity));
+    erasures ??= new ErasureFinder(snapshot, definition, batch.remove);
     for (const logged of batch.add) {
       const add = logged.stats && logged.stats_parsed ? { ...logged, stats_parsed: null } : logged;
       const obstacle = removed.size > 0 && removed.has(identity(add)) ? ambiguous : obstacleOf(add, definition);
       const spelling = JSON.stringify(add.partitionValues ?? null);
+      const holdsErased = erasures.suspects(add) ? await erasures.erasedIn(add) : undefined;
       yield {
         location: resolvePath(table, add.path),
         sizeBytes: add.size,
         rowCount: recordedRowCount(add),
         deletedRowCount: add.deletionVector?.cardinality ?? 0,
+        ...(add.deletionVector && { deletes: ONE_VECTOR }),
+        ...(holdsErased && { holdsErased }),
         partition: getOrCreate(partitions, spelling, () => partitionOf(definition.partitionFields, add)),
         addedAt: add.modificationTime ?? undefined,
         ...(obstacle !== undefined && { obstacle }),

@@ -184,6 +184,7 @@ export function define(snapshot: Snapshot): Definition {
       id: layoutId(snapshot),
       schema: { fields: storedFields.map(asOptional), matchBy: properties.columnMapping === 'id' ? 'id' : 'name' },
       parquet: { codec: properties.codec, rowGroupBytes: ROW_GROUP_BYTES },
+      takesPositionDeletes: features.has('deletionVectors') && properties.deletionVectors,
     },
     refusals: refusalsOf(snapshot, properties, problems[0]),
   };

@@ -1,8 +1,12 @@
+import { randomUUID } from 'node:crypto';
 import { crc32 } from 'node:zlib';
+import { mapConcurrently } from '../../base/concurrency.js';
 import { DamagedError, NotFoundError } from '../../base/errors.js';
+import { encodeVector } from '../../codecs/puffin.js';
 import { decodeRoaring64 } from '../../codecs/roaring.js';
 import { joinLocation } from '../../storage/location.js';
 import type { Storage } from '../../storage/storage.js';
+import type { Positions } from '../../table/table.js';
 import type { DeletionVector } from './actions.js';
 import { resolvePath } from './paths.js';
 
@@ -11,6 +15,17 @@ const ENCODED_UUID_LENGTH = 20;
 const PORTABLE_MAGIC = 1681511377;
 /** A vector in a file lies between its length and its checksum, of four bytes each. */
 const FRAME_BYTES = 8;
+const FILE_VERSION = 1;
+export const VECTORS_AT_ONCE = 8;
+
+function encodeZ85(bytes: Buffer): string {
+  let text = '';
+  for (let offset = 0; offset < bytes.length; offset += 4) {
+    const word = bytes.readUInt32BE(offset);
+    for (let power = 4; power >= 0; power--) text += Z85.charAt(Math.floor(word / 85 ** power) % 85);
+  }
+  return text;
+}
 
 function decodeZ85(text: string): Buffer {
   if (text.length % 5 !== 0) throw new DamagedError(`"${text}" is not Z85 text`);
@@ -24,6 +39,8 @@ function decodeZ85(text: string): Buffer {
   return bytes;
 }
 
+const vectorFileName = (uuid: string): string => `deletion_vector_${uuid}.bin`;
+
 /** Undefined for a vector that is held in the log. */
 export function vectorLocation(table: string, { storageType, pathOrInlineDv }: DeletionVector): string | undefined {
   if (storageType === 'i') return undefined;
@@ -33,7 +50,7 @@ export function vectorLocation(table: string, { storageType, pathOrInlineDv }: D
   }
   const prefix = pathOrInlineDv.slice(0, -ENCODED_UUID_LENGTH);
   const hex = decodeZ85(pathOrInlineDv.slice(-ENCODED_UUID_LENGTH)).toString('hex');
-  const name = `deletion_vector_${hex.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-')}.bin`;
+  const name = vectorFileName(hex.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-'));
   return prefix === '' ? joinLocation(table, name) : joinLocation(table, prefix, name);
 }
 
@@ -44,7 +61,7 @@ async function readFramed(
 ): Promise<Buffer> {
   const start = offset ?? 0;
   // At offset 0 a well-formed file has its version, 1, which no plausible length starts with.
-  const skipped = start === 0 && (await storage.read(location, { offset: 0, length: 1 }))[0] === 1 ? 1 : 0;
+  const skipped = start === 0 && (await storage.read(location, { offset: 0, length: 1 }))[0] === FILE_VERSION ? 1 : 0;
   const frame = await storage.read(location, { offset: start + skipped, length: sizeInBytes + FRAME_BYTES });
   const bytes = frame.subarray(4, -4);
   if (frame.readUInt32BE(0) !== sizeInBytes) throw new DamagedError('its length differs from the one in the log');
@@ -89,4 +106,36 @@ export async function readDeletedPositions(
     const message = `the deletion vector of ${dataFile}, in ${location ?? 'the log'}, is unreadable: ${error.message}`;
     throw error instanceof NotFoundError ? new NotFoundError(message) : new DamagedError(message);
   }
+}
+
+/**
+ * Stores the sets in one new file, and reads each back by its descriptor. An empty set gets no vector. None is put in
+ * the log itself, since not every reader takes those.
+ */
+export async function writeVectors(
+  storage: Storage,
+  table: string,
+  sets: readonly Positions[],
+): Promise<(DeletionVector | undefined)[]> {
+  const uuid = randomUUID();
+  const location = joinLocation(table, vectorFileName(uuid));
+  const pathOrInlineDv = encodeZ85(Buffer.from(uuid.replaceAll('-', ''), 'hex'));
+  const frames: Buffer[] = [Buffer.of(FILE_VERSION)];
+  let end = 1;
+  const vectors = sets.map((positions): DeletionVector | undefined => {
+    if (positions.length === 0) return undefined;
+    const frame = encodeVector(positions);
+    const offset = end;
+    frames.push(frame);
+    end += frame.length;
+    const sizeInBytes = frame.length - FRAME_BYTES;
+    return { storageType: 'u', pathOrInlineDv, offset, sizeInBytes, cardinality: positions.length };
+  });
+  await storage.write(location, Buffer.concat(frames));
+  await mapConcurrently(vectors, VECTORS_AT_ONCE, async (vector, index) => {
+    const stored = vector && (await readDeletedPositions(storage, table, 'a new file', vector));
+    if (!stored?.some((position, at) => position !== sets[index]?.[at])) return;
+    throw new DamagedError(`${location} does not hold the positions that were written to it`);
+  });
+  return vectors;
 }

@@ -85,6 +85,7 @@ export function readProperties(properties: Readonly<Record<string, string>>) {
     stringPrefixLength: setting('dataSkippingStringPrefixLength', integerFrom(0), 32).value,
     codec: setting('parquet.compression.codec', codec, 'zstd').value,
     columnMapping: setting('columnMapping.mode', oneOf('none', 'name', 'id'), 'none').value,
+    deletionVectors: isSet('enableDeletionVectors'),
     changeDataFeed: isSet('enableChangeDataFeed'),
     inCommitTimestamps: isSet('enableInCommitTimestamps'),
     inCommitTimestampsFrom: setting('inCommitTimestampEnablementVersion', integerFrom(0), 0).value,

@@ -1,71 +1,25 @@
-/** The conflict rules of a rewrite, and its commit. */
+/** The commit of a rewrite. */
 import { sumBy } from '../../base/collections.js';
+import { mapConcurrently } from '../../base/concurrency.js';
 import type { AbandonedGroup, RewriteAttempt, RewrittenGroup } from '../../table/table.js';
-import { type Add, type CommitInfo, type LogAction, withoutNulls } from './actions.js';
+import { type Add, type CommitInfo, type DeletionVector, type LogAction, withoutNulls } from './actions.js';
 import { commitChange, hasCommitId, type NewFile } from './commit.js';
+import { type FollowedInput, followInput, historyConflict, type Interim, plannedAt, readInterim } from './conflicts.js';
 import { CLUSTERING_PROVIDER, nativeOf } from './data-files.js';
-import { CLUSTERING_DOMAIN, type Definition, metadataSignature } from './definition.js';
+import type { Definition } from './definition.js';
+import { erasureTags } from './erasure.js';
 import type { Commit } from './log.js';
-import { resolvePath } from './paths.js';
+import { logPath } from './paths.js';
+import { carryDeletes } from './remapping.js';
 import type { Snapshot } from './snapshot.js';
-import { canonicalLocation } from '../../storage/location.js';
 
-/** What has happened since the oldest group was planned. Each number is the last version at which it happened. */
-interface Interim {
-  readonly commits: ReadonlyMap<number, Commit>;
-  readonly missing: number;
-  readonly redefined: number;
-  /** By canonical location. */
-  readonly touched: ReadonlyMap<string, number>;
-}
+const GROUPS_AT_ONCE = 4;
 
-const plannedAt = ({ baseVersion, inputs }: RewrittenGroup): number =>
-  inputs.reduce((oldest, file) => Math.min(oldest, nativeOf(file).seenAt.version), Number(baseVersion));
-
-function redefines({ actions }: Commit, { metadata }: Snapshot): boolean {
-  const countsIdentities = metadata.schemaString.includes('delta.identity.');
-  return (
-    actions.protocol.length > 0 ||
-    actions.domainMetadata.some(({ domain }) => domain === CLUSTERING_DOMAIN) ||
-    actions.metaData.some((changed) => !countsIdentities || metadataSignature(changed) !== metadataSignature(metadata))
-  );
-}
-
-async function readInterim(snapshot: Snapshot, first: number): Promise<Interim> {
-  const commits = new Map<number, Commit>();
-  const touched = new Map<string, number>();
-  let [missing, redefined] = [-1, -1];
-  for (const [index, commit] of (await snapshot.commitsFrom(first)).entries()) {
-    if (!commit) {
-      missing = first + index;
-      continue;
-    }
-    commits.set(commit.version, commit);
-    if (index === 0) continue;
-    if (redefines(commit, snapshot)) redefined = commit.version;
-    for (const { path } of [...commit.actions.add, ...commit.actions.remove]) {
-      touched.set(canonicalLocation(resolvePath(snapshot.log.tableLocation, path)), commit.version);
-    }
-  }
-  return { commits, missing, redefined, touched };
-}
-
-function conflictOf(group: RewrittenGroup, snapshot: Snapshot, layoutId: string, interim: Interim): string | undefined {
-  const base = plannedAt(group);
-  const isAncestor = group.inputs.every((file) => {
-    const { version, digest } = nativeOf(file).seenAt;
-    return version <= snapshot.version && (digest === undefined || interim.commits.get(version)?.digest === digest);
-  });
-  if (!isAncestor || group.baseVersion > snapshot.version || interim.missing > base) {
-    return "the version that it was planned from is no longer in the table's history";
-  }
-  if (group.layoutId !== layoutId || interim.redefined > base) {
-    return "the table's metadata, protocol or clustering changed";
-  }
-  const isTouched = group.inputs.some(
-    ({ location }) => (interim.touched.get(canonicalLocation(location)) ?? -1) > base,
-  );
-  return isTouched ? 'a writer removed one of its files, or deleted rows from it' : undefined;
+interface Accepted {
+  readonly group: RewrittenGroup;
+  readonly inputs: readonly FollowedInput[];
+  /** By output. */
+  readonly vectors: readonly (DeletionVector | undefined)[];
 }
 
 /** Repeats the add's path and deletion vector exactly: a remove that matched nothing would double the rows. */
@@ -87,15 +41,21 @@ export function removeAction(add: Add, now: number, dataChange = false): LogActi
   };
 }
 
-function newFiles({ inputs, outputs, order }: RewrittenGroup, { clusteringColumns }: Definition): NewFile[] {
-  const partitionValues = (inputs[0] && nativeOf(inputs[0]).add.partitionValues) ?? {};
-  const clusteringProvider = order && clusteringColumns.length > 0 ? CLUSTERING_PROVIDER : undefined;
-  return outputs.map((file) => ({ file, partitionValues, clusteringProvider }));
+function newFiles({ group, inputs, vectors }: Accepted, snapshot: Snapshot, definition: Definition): NewFile[] {
+  const partitionValues = inputs[0]?.add.partitionValues ?? {};
+  const clusteringProvider = group.order && definition.clusteringColumns.length > 0 ? CLUSTERING_PROVIDER : undefined;
+  const [deletedSince] = inputs.flatMap(({ changedAt }) => changedAt ?? []).sort((a, b) => a - b);
+  return group.outputs.map((file, index) => {
+    const deletionVector = vectors[index];
+    const tags = erasureTags(snapshot, deletionVector && deletedSince);
+    return { file, partitionValues, clusteringProvider, deletionVector, tags };
+  });
 }
 
 /** In the terms of Spark's `OPTIMIZE`, which history viewers know. */
-function optimizeInfo(groups: readonly RewrittenGroup[], { dataColumns, clusteringColumns }: Definition): CommitInfo {
-  const inputs = groups.flatMap((group) => group.inputs);
+function optimizeInfo(accepted: readonly Accepted[], { dataColumns, clusteringColumns }: Definition): CommitInfo {
+  const groups = accepted.map(({ group }) => group);
+  const inputs = accepted.flatMap((each) => each.inputs.map(({ add }) => add));
   const sizes = groups.flatMap(({ outputs }) => outputs.map(({ sizeBytes }) => sizeBytes)).sort((a, b) => a - b);
   const sizeAt = (share: number): number => sizes[Math.min(sizes.length - 1, Math.floor(share * sizes.length))] ?? 0;
   const order = groups.find((group) => group.order)?.order;
@@ -103,10 +63,10 @@ function optimizeInfo(groups: readonly RewrittenGroup[], { dataColumns, clusteri
   const names = JSON.stringify(ids.flatMap((id) => dataColumns.find(({ field }) => field.id === id)?.name ?? []));
   const metrics = {
     numRemovedFiles: inputs.length,
-    numRemovedBytes: sumBy(inputs, ({ sizeBytes }) => sizeBytes),
+    numRemovedBytes: sumBy(inputs, ({ size }) => size),
     numAddedFiles: sizes.length,
     numAddedBytes: sumBy(sizes, (size) => size),
-    numDeletionVectorsRemoved: inputs.filter((file) => nativeOf(file).add.deletionVector).length,
+    numDeletionVectorsRemoved: inputs.filter(({ deletionVector }) => deletionVector).length,
     minFileSize: sizeAt(0),
     p25FileSize: sizeAt(0.25),
     p50FileSize: sizeAt(0.5),
@@ -124,18 +84,67 @@ function optimizeInfo(groups: readonly RewrittenGroup[], { dataColumns, clusteri
   };
 }
 
+function remappedRows(groups: readonly Omit<Accepted, 'inputs'>[]): Pick<RewriteAttempt, 'remapped'> {
+  const counts = groups
+    .map(({ group, vectors }) => [group.id, sumBy(vectors, (vector) => vector?.cardinality ?? 0)] as const)
+    .filter(([, count]) => count > 0);
+  return counts.length > 0 ? { remapped: new Map(counts) } : {};
+}
+
 /** For an attempt whose earlier self turns out to have landed. */
-function alreadyCommitted({ version, actions }: Commit, groups: readonly RewrittenGroup[]): RewriteAttempt {
-  const removed = new Set(actions.remove.map(({ path }) => path));
+function alreadyCommitted(table: string, commit: Commit, groups: readonly RewrittenGroup[]): RewriteAttempt {
+  const removed = new Set(commit.actions.remove.map(({ path }) => path));
   const abandoned = groups
     .filter(({ inputs }) => !inputs.every((file) => removed.has(nativeOf(file).add.path)))
     .map(({ id }) => ({ id, reason: 'it was left out of the commit' }));
-  return { outcome: { kind: 'committed', version: BigInt(version) }, abandoned };
+  const added = new Map(commit.actions.add.map(({ path, deletionVector }) => [path, deletionVector ?? undefined]));
+  const withVectors = groups.map((group) => {
+    return { group, vectors: group.outputs.map(({ location }) => added.get(logPath(table, location))) };
+  });
+  return { outcome: { kind: 'committed', version: BigInt(commit.version) }, abandoned, ...remappedRows(withVectors) };
+}
+
+async function judge(
+  group: RewrittenGroup,
+  snapshot: Snapshot,
+  definition: Definition,
+  interim: Interim,
+): Promise<Accepted | AbandonedGroup> {
+  const { id } = group;
+  const { layout } = definition;
+  const reason = historyConflict(group, snapshot, layout.id, interim);
+  if (reason !== undefined) return { id, reason };
+  const inputs = group.inputs.map((file) => followInput(file, interim, definition));
+  if (!inputs.every((input) => input !== undefined)) {
+    return { id, reason: 'a writer removed or replaced one of its files' };
+  }
+  const mappable = layout.takesPositionDeletes ? group : { ...group, remap: undefined };
+  const remapping = await carryDeletes(snapshot.log, mappable, inputs);
+  return remapping.kind === 'carried'
+    ? { group, inputs, vectors: remapping.vectors }
+    : { id, reason: remapping.reason };
+}
+
+/** Of groups that share a file, the first wins. */
+function sortVerdicts(verdicts: readonly (Accepted | AbandonedGroup)[]) {
+  const accepted: Accepted[] = [];
+  const abandoned: AbandonedGroup[] = [];
+  const claimed = new Set<string>();
+  for (const verdict of verdicts) {
+    if ('reason' in verdict) abandoned.push(verdict);
+    else if (verdict.group.inputs.some(({ location }) => claimed.has(location))) {
+      abandoned.push({ id: verdict.group.id, reason: 'another group in the commit replaces one of its files' });
+    } else {
+      accepted.push(verdict);
+      for (const { location } of verdict.group.inputs) claimed.add(location);
+    }
+  }
+  return { accepted, abandoned };
 }
 
 /**
- * Checks every commit since a group was planned, and never replays the table: a file that was live then, and that no
- * commit has named since, is live now with the same deletes.
+ * Checks every commit since a group was planned, and never replays the table: a file that was live then is live now, as
+ * the last of those commits left it. Where they only deleted more of its rows, the outputs lose the same rows.
  */
 export async function commitRewrite(
   snapshot: Snapshot,
@@ -147,19 +156,11 @@ export async function commitRewrite(
   const oldest = groups.reduce((first, group) => Math.min(first, plannedAt(group)), snapshot.version);
   const interim = await readInterim(snapshot, oldest);
   const own = [...interim.commits.values()].find((commit) => commit.version > oldest && hasCommitId(commit, commitId));
-  if (own) return alreadyCommitted(own, groups);
+  if (own) return alreadyCommitted(snapshot.log.tableLocation, own, groups);
 
-  const abandoned: AbandonedGroup[] = [];
-  const claimed = new Set<string>();
-  const accepted = groups.filter((group) => {
-    const overlaps = group.inputs.some(({ location }) => claimed.has(location));
-    const reason = overlaps
-      ? 'another group in the commit replaces one of its files'
-      : conflictOf(group, snapshot, definition.layout.id, interim);
-    if (reason !== undefined) abandoned.push({ id: group.id, reason });
-    else for (const { location } of group.inputs) claimed.add(location);
-    return reason === undefined;
-  });
+  const { accepted, abandoned } = sortVerdicts(
+    await mapConcurrently(groups, GROUPS_AT_ONCE, (group) => judge(group, snapshot, definition, interim)),
+  );
   if (accepted.length === 0) return { outcome: undefined, abandoned };
 
   const outcome = await commitChange(snapshot, definition, {
@@ -167,8 +168,8 @@ export async function commitRewrite(
     now,
     info: optimizeInfo(accepted, definition),
     dataChange: false,
-    added: accepted.flatMap((group) => newFiles(group, definition)),
-    others: accepted.flatMap(({ inputs }) => inputs.map((file) => removeAction(nativeOf(file).add, now))),
+    added: accepted.flatMap((each) => newFiles(each, snapshot, definition)),
+    others: accepted.flatMap(({ inputs }) => inputs.map(({ add }) => removeAction(add, now))),
   });
-  return { outcome, abandoned };
+  return { outcome, abandoned, ...remappedRows(accepted) };
 }

@@ -143,11 +143,11 @@ export class Snapshot {
 
   /** The commits from `first` to this version, with undefined for each that the log no longer has. */
   commitsFrom(first: number): Promise<(Commit | undefined)[]> {
-    return mapConcurrently(
-      versionRange(first, this.version),
-      READS_AT_ONCE,
-      async (version) => this.commits.get(version) ?? this.log.findCommit(version),
-    );
+    return mapConcurrently(versionRange(first, this.version), READS_AT_ONCE, (version) => this.commitAt(version));
+  }
+
+  async commitAt(version: number): Promise<Commit | undefined> {
+    return this.commits.get(version) ?? this.log.findCommit(version);
   }
 
   /** Whether this version's commit is still in the log. It is not after a log cleanup past it, or a drop. */

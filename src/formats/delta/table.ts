@@ -6,6 +6,7 @@ import type { DataFile, FileStats } from '../../table/files.js';
 import type {
   Action,
   MetadataCounts,
+  PartitionActivity,
   RewriteAttempt,
   RewriteLayout,
   RewrittenGroup,
@@ -13,6 +14,7 @@ import type {
   Version,
 } from '../../table/table.js';
 import { requireConditionalWrites, writersRefusal } from '../../table/writers.js';
+import { activitySince } from './activity.js';
 import { checkpointIfDue } from './checkpoint.js';
 import { hasCommitId } from './commit.js';
 import { liveFiles, nativeOf, newFileLocation, rowAdjustments } from './data-files.js';
@@ -112,6 +114,10 @@ export class DeltaTable implements Table {
 
   rowAdjustments(file: DataFile): Promise<RowAdjustments> {
     return rowAdjustments(this.snapshot, this.definition, file);
+  }
+
+  activitySince(time: number): Promise<ReadonlyMap<string, PartitionActivity>> {
+    return activitySince(this.snapshot, this.definition, time);
   }
 
   newFileLocation(sibling: DataFile, fileName: string): string {

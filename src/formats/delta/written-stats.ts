@@ -98,13 +98,13 @@ function loggedStats(type: PrimitiveType, stats: ColumnStats, length: number): C
   return { nullCount, lower: shorten(type, lower, length, 'down'), upper: shorten(type, upper, length, 'up') };
 }
 
-/** The `stats` of a new file. */
-export function encodeStats(file: WrittenFile, definition: Definition): string {
+/** The `stats` of a new file. They describe every stored row, so with deleted rows the bounds are wide. */
+export function encodeStats(file: WrittenFile, definition: Definition, hasDeletedRows = false): string {
   const indexed = indexedColumns(definition);
   const length = definition.properties.stringPrefixLength;
   const columns = new Map(
     indexed.map(({ field }) => [field.id, loggedStats(field.type, file.stats.get(field.id) ?? {}, length)]),
   );
-  const tightBounds = definition.features.has('deletionVectors') ? true : undefined;
+  const tightBounds = definition.features.has('deletionVectors') ? !hasDeletedRows : undefined;
   return stringifyExactJson(statsObject({ rowCount: file.rowCount, tightBounds, columns }, indexed, 'json'));
 }
