@@ -117,6 +117,8 @@ export interface Pruning {
    * What only the files in `checked` lead to may be left out too: see `ExpiryPlan.checked`.
    */
   readonly referencedFiles: (oldestKept?: bigint, checked?: ReadonlySet<string>) => AsyncIterable<string>;
+  /** What describes the current version, and would not describe one that rewrote `inputs`. */
+  readonly metadataOnlyOfHead?: (inputs: ReadonlySet<string>) => Promise<readonly ExpiredFile[]>;
   readonly orphanScope: (now: number, writers?: WriterPatience) => OrphanScope;
   /** Undefined when the task would gain nothing, as right after it was done. Planning writes nothing. */
   readonly planUpkeep: (task: UpkeepTask, upkeep: MetadataUpkeep, now: number) => Promise<MetadataStep | undefined>;

@@ -2,7 +2,9 @@ import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { RefusalError } from '../../src/base/errors.js';
 import { DAY, HOUR } from '../../src/base/units.js';
-import { compactTable, expireTable } from '../../src/maintenance/index.js';
+import { readAudit } from '../../src/maintenance/audit/log.js';
+import { rollbackTable } from '../../src/maintenance/history/rollback.js';
+import { compactTable, expireTable, restoreTrash } from '../../src/maintenance/index.js';
 import {
   contentsOf,
   DELETING,
@@ -25,7 +27,7 @@ async function compacted(format, options = {}) {
   const table = await sample.load();
   const replaced = (await liveFiles(table)).map((location) => table.storage.localPath(location));
   await compactTable(table, REWRITE, sample.tools);
-  return { ...sample, remaining: () => replaced.filter((path) => existsSync(path)).length };
+  return { ...sample, original: table.version, remaining: () => replaced.filter((path) => existsSync(path)).length };
 }
 
 describe.each(FORMATS)('%s', (format) => {
@@ -42,6 +44,52 @@ describe.each(FORMATS)('%s', (format) => {
     const after = contentsOf(sample.location);
     expect(await expireTable(await sample.load(), EXPIRY, LATER)).toMatchObject({ expiredVersions: [], paths: [] });
     expect(contentsOf(sample.location)).toEqual(after);
+  });
+
+  test('waits out a short grace between its commit and the deletion, which it logs', async () => {
+    const sample = await compacted(format);
+    const waits = [];
+    const clock = { ...LATER.clock, sleep: async (ms) => void waits.push([ms, sample.remaining()]) };
+    const { paths } = await expireTable(await sample.load(), { ...EXPIRY, graceMs: 3000 }, { ...LATER, clock });
+    expect(waits).toEqual([[3000, 4]]);
+    expect(sample.remaining()).toBe(0);
+    expect(await readAudit(await sample.load())).toMatchObject([{ action: 'delete', cause: 'expiry', paths }]);
+  });
+
+  test('leaves a long grace to a later run, and each plan tells what its run deletes', async () => {
+    const sample = await compacted(format);
+    const start = LATER.clock.now();
+    const runAt = async (hours) => {
+      const [policy, clock] = [
+        { ...EXPIRY, graceMs: 2 * HOUR },
+        { ...eagerClock, now: () => start + hours * HOUR },
+      ];
+      const planned = await expireTable(await sample.load(), policy, { ...LATER, clock, dryRun: true });
+      expect(await expireTable(await sample.load(), policy, { ...LATER, clock })).toEqual({
+        ...planned,
+        dryRun: false,
+      });
+      return planned;
+    };
+    const { deferred } = await runAt(0);
+    expect(deferred.dueAt).toBe(new Date(start + 2 * HOUR).toISOString());
+    expect(await runAt(1)).toMatchObject({ paths: [], deferred });
+    expect(sample.remaining()).toBe(4);
+    expect((await runAt(2)).deleted.files).toBe(deferred.files);
+    expect(sample.remaining()).toBe(0);
+    expect((await runAt(5)).paths).toEqual([]);
+  });
+
+  test('can send files to the trash, from which they come back the same', async () => {
+    const sample = await compacted(format);
+    const before = Object.entries(contentsOf(sample.location)).filter(([path]) => /\.(parquet|avro)$/.test(path));
+    const policy = { ...EXPIRY, olderThanMs: 0, trashMs: DAY };
+    const expire = async () => expireTable(await sample.load(), policy, { ...DELETING, allowShortRetention: true });
+    expect(await expire()).toMatchObject({ trashed: true, trashRun: expect.any(String) });
+    expect(await expire()).not.toHaveProperty('restored');
+    expect(sample.remaining()).toBe(0);
+    await restoreTrash(await sample.load());
+    expect(contentsOf(sample.location)).toMatchObject(Object.fromEntries(before));
   });
 
   test('keeps the files of a version that keep-last retains', async () => {
@@ -122,4 +170,14 @@ describe.each(FORMATS)('%s', (format) => {
     expect(await sample.rows()).toHaveLength(50);
     expect(sample.remaining()).toBe(0);
   });
+});
+
+test('a Delta rollback during the grace saves the files that it needs', async () => {
+  const sample = await compacted('delta');
+  const sleep = async () => void (await rollbackTable(await sample.load(), String(sample.original), DELETING));
+  const clock = { ...LATER.clock, sleep };
+  expect(await expireTable(await sample.load(), { ...EXPIRY, graceMs: 1 }, { ...LATER, clock })).toMatchObject({
+    paths: [],
+  });
+  expect(await sample.rows()).toHaveLength(40);
 });

@@ -11,6 +11,7 @@ import { referencedFiles } from './reachability.js';
 import type { CommitContext } from './rewrite.js';
 import { planRollback } from './rollback.js';
 import { staleMetadataFiles } from './stale-metadata.js';
+import { metadataOnlyOfHead } from './superseded.js';
 import { planDropUnused } from './unused.js';
 
 /** `requireAllowed` throws if the table refuses the action. */
@@ -39,6 +40,7 @@ export function pruningOf(
       return planExpiry(metadata, sendExpiry, retention, now);
     },
     referencedFiles: (_oldestKept, checked) => referencedFiles(metadata, checked),
+    metadataOnlyOfHead: (inputs) => metadataOnlyOfHead(metadata, inputs),
     orphanScope: (now, writers) => orphanScope(metadata, now, writers),
     async planUpkeep(task, { minManifests, dropUnused }, now) {
       await requireChangeable();

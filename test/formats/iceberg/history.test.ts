@@ -132,6 +132,17 @@ describe('tiered retention', () => {
   });
 });
 
+test('time travel into a gap that expiry leaves finds nothing, and the sequence number stays', async () => {
+  const sample = await history();
+  sample.edit((json) => (json.refs.old = { type: 'tag', 'snapshot-id': sample.ids[1] }));
+  await sample.expire();
+  expect(sample.json()).toMatchObject({
+    'last-sequence-number': 5,
+    'snapshot-log': [{ 'snapshot-id': sample.ids[4] }],
+  });
+  await expect(sample.rollback('2024-01-04', { discardWrites: true })).rejects.toThrow('no snapshot that was current');
+});
+
 describe('reading many snapshots', () => {
   test('finds the manifests that reading each list whole would, as manifests come, go and move', async () => {
     const sample = await history({}, 25);

@@ -81,14 +81,25 @@ describe('rewriting manifests', () => {
     expect(deletes.records[0].data_file).toMatchObject({ content: 2, equality_ids: [1] });
   });
 
+  test('in version 3 keeps the row ids of entries that it moves, and later rows get new ones', async () => {
+    const sample = await scattered(['c', 'b', 'a'], { formatVersion: 3 });
+    await maintain(sample);
+    const rowIds = (await entriesOf(sample)).map(({ data_file: file }) => [nameOf(file), file.first_row_id]);
+    expect(Object.fromEntries(rowIds)).toEqual({ f0: 0n, f1: 10n, f2: 20n });
+    await sample.append('next', { partition: ['a'] });
+    const [{ listed }] = await sample.manifests();
+    expect(listed.first_row_id).toBeGreaterThanOrEqual(30n);
+    expect(BigInt(sample.json()['next-row-id'])).toBe(listed.first_row_id + 10n);
+  });
+
   test('leaves a few small manifests alone, and full ones unless their partitions are mixed', async () => {
     const sample = await scattered([], { properties: TINY });
     for (let round = 0; round < 5; round++) {
       await sample.append(`first-${round}`, { partition: ['a'] });
       await sample.append(`last-${round}`, { partition: ['z'] });
       expect((await maintain(sample, { minManifests: 9 })).steps).toEqual([]);
-      if (round < 4) await maintain(sample, { minManifests: 1 });
-      expect(round === 4 || (await maintain(sample, { minManifests: 1 })).steps.length === 0).toBe(true);
+      await maintain(sample, { minManifests: 1 });
+      expect((await maintain(sample, { minManifests: 1 })).steps).toEqual([]);
     }
     const mixed = (await sample.manifests()).filter(({ listed: { partitions } }) => {
       return !partitions[0].lower_bound.equals(partitions[0].upper_bound);
