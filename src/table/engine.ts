@@ -58,16 +58,28 @@ export interface ParquetSettings {
   readonly rowGroupBytes: number;
 }
 
+/**
+ * A number for each of `count` stored rows, from the ordinal `first` on. A row's ordinal is its place among all stored
+ * rows of a set, deleted ones included, in the order of the sources.
+ */
+export type RowNumbers = (first: number, count: number) => Promise<Int32Array>;
+
 export interface WriteRequest extends ParquetSettings {
   /** Undefined keeps the order of the sources. */
   readonly order: RowOrder | undefined;
   readonly targetBytes: number;
+  /** Rows with different numbers never share a file. The order holds within each part. */
+  readonly parts?: RowNumbers;
+  /** A new file for the ordinal of every written row, in the outputs' order, as little-endian 32-bit integers. */
+  readonly ordinalsPath?: string;
   /** Called with the share done, from 0 to 1. */
   readonly onProgress?: (done: number) => void;
 }
 
 export interface LocalOutput extends Pick<WrittenFile, 'sizeBytes' | 'leaves' | 'splitOffsets'> {
   readonly path: string;
+  /** Its rows' number in `WriteRequest.parts`. */
+  readonly part?: number;
 }
 
 /** Equal for equal multisets of rows under one schema, however they are ordered or split into files. */
@@ -85,11 +97,50 @@ export interface Measurement extends Fingerprint {
 export interface RowSet {
   /** Rows that the files' footers declare, deleted ones included, by source. */
   readonly storedRowCounts: readonly number[];
-  fingerprint(): Promise<Fingerprint>;
+  /**
+   * With `places`, each row is hashed together with a number: the one given for it, or its ordinal plus an offset. Calls
+   * that take `RowNumbers` must not overlap with any other.
+   */
+  fingerprint(places?: RowNumbers | number): Promise<Fingerprint>;
   /** The fingerprint and exact statistics, in one pass. */
-  measure(): Promise<Measurement>;
+  measure(places?: number): Promise<Measurement>;
+  /** Visits every row's values of some scalar columns, in no promised order. */
+  scan(fieldIds: readonly number[], visit: (values: (Scalar | null)[], ordinal: number) => void): Promise<void>;
   /** Writes the rows as files of about the target size, in order, in the scratch folder. No rows give no files. */
   write(request: WriteRequest): Promise<LocalOutput[]>;
+  close(): Promise<void>;
+}
+
+export interface KeySource extends RowSource {
+  readonly generation: number;
+}
+
+/**
+ * A row matches if a delete of a later generation has an equal key. Keys compare as in Iceberg's Java reader: null equals
+ * null and NaN equals NaN, but -0.0 differs from 0.0, and a null struct from a struct of nulls.
+ */
+export interface KeyQuery {
+  readonly schema: RowSchema;
+  readonly keyIds: readonly number[];
+  readonly sources: readonly KeySource[];
+  readonly deletes: readonly KeySource[];
+}
+
+/** Of the positions that match in one source. */
+export interface MatchTally {
+  readonly count: number;
+  readonly sum: bigint;
+  readonly sumOfSquares: bigint;
+}
+
+/** Rows that a source's `deletedPositions` name never match. */
+export interface KeyMatches {
+  readonly storedRowCounts: readonly number[];
+  readonly deleteRowCounts: readonly number[];
+  /** By source, ascending. */
+  positions(): Promise<BigInt64Array[]>;
+  /** By source. Computed in another way than `positions`, to check them. */
+  tallies(): Promise<MatchTally[]>;
   close(): Promise<void>;
 }
 
@@ -97,5 +148,7 @@ export interface RowSet {
 export interface Engine {
   /** Throws `RefusalError` for a file whose values it could not carry exactly. The caller removes `scratchFolder`. */
   open(sources: readonly RowSource[], schema: RowSchema, scratchFolder: string): Promise<RowSet>;
+  /** As `open`. A delete file that lacks a key column is refused. */
+  matchKeys(query: KeyQuery, scratchFolder: string): Promise<KeyMatches>;
   close(): Promise<void>;
 }

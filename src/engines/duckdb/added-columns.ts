@@ -11,8 +11,11 @@ import {
   type SchemaNode,
   UNCOMPRESSED,
 } from '../../codecs/parquet/index.js';
+import type { RowNumbers } from '../../table/engine.js';
 import type { PrimitiveType, Scalar } from '../../table/schema.js';
 import { rawType, rawValue, WIDE_DECIMAL } from './shape.js';
+
+const NUMBERS_PER_PAGE = 2 ** 18;
 
 const PHYSICAL = {
   BOOLEAN: Physical.boolean,
@@ -58,6 +61,16 @@ export function constantChunk(value: Scalar | null, type: PrimitiveType, rowCoun
   const indexes = Buffer.concat([Buffer.of(1), encodeRun(0, rowCount)]); // One bit wide, and all zero.
   const data = { ...present(rowCount, indexes), encoding: Encoding.rleDictionary };
   return encodePages([plainPage('dictionary', 1, plainValue(rawValue(value, type), type)), data], UNCOMPRESSED);
+}
+
+/** An `int` column with a number of its own for each row. */
+export async function numbersChunk(numbers: RowNumbers, firstOrdinal: number, rowCount: number): Promise<EncodedChunk> {
+  const pages = [];
+  for (let done = 0; done < rowCount; done += NUMBERS_PER_PAGE) {
+    const values = await numbers(firstOrdinal + done, Math.min(NUMBERS_PER_PAGE, rowCount - done));
+    pages.push(present(values.length, Buffer.from(values.buffer, values.byteOffset, values.byteLength)));
+  }
+  return encodePages(pages, UNCOMPRESSED);
 }
 
 function countBelow(ascending: BigInt64Array, limit: number): number {

@@ -1,8 +1,10 @@
 // The engine on DuckDB. Sources are staged under a neutral footer (staging, projection, conversion), hashed and measured
 // (measure), ordered (order, zorder), drafted by DuckDB (write) and cut into files of the table's schema (assemble).
+// Equality deletes are joined to the same staged rows (keys).
 import pLimit from 'p-limit';
 import type { Engine } from '../../table/engine.js';
 import { type DuckDbLimits, openDatabase } from './instance.js';
+import { matchKeys } from './keys.js';
 import { openRowSet, type Resources } from './row-set.js';
 import { createRunner } from './runner.js';
 
@@ -20,6 +22,7 @@ export function createDuckDbEngine(limits: DuckDbLimits = {}): Engine {
   };
   return {
     open: (sources, schema, scratchFolder) => openRowSet(resources, sources, schema, scratchFolder),
+    matchKeys: (query, scratchFolder) => matchKeys(resources, query, scratchFolder),
     close: () => database.close(),
   };
 }

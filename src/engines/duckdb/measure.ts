@@ -16,7 +16,7 @@ const SEED = '7046029254386353131';
  * The values whose hashes, in order, tell this value from any other. DuckDB's own hash does not tell null from empty,
  * a null struct from a struct of nulls, or one half of a 128-bit integer from the other.
  */
-function hashInputs(shape: Shape, value: string, depth = 0): string[] {
+export function hashInputs(shape: Shape, value: string, depth = 0): string[] {
   if (shape.kind === 'struct') {
     const members = shape.members.flatMap((member, index) => hashInputs(member, memberOf(value, index), depth));
     return [`${value} IS NULL`, ...members];
@@ -31,9 +31,11 @@ function hashInputs(shape: Shape, value: string, depth = 0): string[] {
 }
 
 /** The outer hash mixes once more, since `hash(a, b)` only XORs in its last argument. */
-function rowHash(columns: readonly Shape[]): string {
+export const hashOf = (inputs: readonly string[]): string => `hash(hash(${[SEED, ...inputs].join(', ')}))`;
+
+function rowHash(columns: readonly Shape[], place: string | undefined): string {
   const inputs = columns.flatMap((column, index) => hashInputs(column, memberName(index)));
-  return `hash(hash(${[SEED, ...inputs].join(', ')}))`;
+  return hashOf(place === undefined ? inputs : [...inputs, `(${place})::BIGINT`]);
 }
 
 function aggregates({ type, sql, keySql }: ScalarLeaf): string[] {
@@ -68,14 +70,15 @@ function statsOf(leaf: ScalarLeaf, values: readonly unknown[], rowCount: number)
   };
 }
 
-/** `rows` is undefined where there are none. Statistics are for `leaves` alone. */
+/** `rows` is undefined where there are none. Statistics are for `leaves` alone. `place` joins each row's hash. */
 export async function measure(
   query: Query,
   rows: string | undefined,
   columns: readonly Shape[],
   leaves: ReadonlyMap<number, ScalarLeaf>,
+  place?: string,
 ): Promise<Measurement> {
-  const selected = ['count(*)', `sum(${rowHash(columns)})`, ...[...leaves.values()].flatMap(aggregates)];
+  const selected = ['count(*)', `sum(${rowHash(columns, place)})`, ...[...leaves.values()].flatMap(aggregates)];
   const [result = selected.map(() => null)] = rows ? await query(`SELECT ${selected.join(', ')} FROM (${rows})`) : [];
   const [count, hashSum, ...values] = result;
   const rowCount = Number(count);

@@ -2,11 +2,13 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { DamagedError, DredgeError, messageOf, RefusalError } from '../../base/errors.js';
-import type { Fingerprint, RowSchema, RowSet, RowSource } from '../../table/engine.js';
+import type { Fingerprint, RowNumbers, RowSchema, RowSet, RowSource } from '../../table/engine.js';
 import { measure } from './measure.js';
+import { writeParts } from './parts.js';
 import type { Query } from './runner.js';
+import { scan } from './scan.js';
 import { scalarLeaves, type Shape, shapeOf } from './shape.js';
-import { stage } from './staging.js';
+import { stage, type StagedRows } from './staging.js';
 import { writeRows } from './write.js';
 
 /** What the row sets of one engine share. */
@@ -15,6 +17,13 @@ export interface Resources {
   readonly memoryBytesPerThread: number;
   /** Runs a write when there is room for one of so many decoded bytes. */
   readonly admit: <T>(bytes: number, write: () => Promise<T>) => Promise<T>;
+}
+
+export interface Staged extends Pick<RowSet, 'fingerprint' | 'close'> {
+  readonly rows: StagedRows;
+  readonly columns: readonly Shape[];
+  /** Its failures name the source at fault. */
+  readonly query: Query;
 }
 
 const REFUSAL_MARK = /dredge refusal (\d+) at (\d+)/;
@@ -58,17 +67,20 @@ async function blame(
 ): Promise<void> {
   const middle = sources.length >> 1;
   for (const half of [sources.slice(0, middle), sources.slice(middle)]) {
-    const rows = await openRowSet(resources, half, schema, folder);
+    const rows = await openStaged(resources, half, schema, folder);
     await rows.fingerprint().finally(() => rows.close());
   }
 }
 
-export async function openRowSet(
+const placeSql = (places: RowNumbers | number | undefined): string | undefined =>
+  typeof places === 'number' ? `ordinal + ${places}` : places && 'number';
+
+export async function openStaged(
   resources: Resources,
   sources: readonly RowSource[],
   schema: RowSchema,
   scratchFolder: string,
-): Promise<RowSet> {
+): Promise<Staged> {
   const columns = schema.fields.map((field) => shapeOf(field));
   checkShape({ kind: 'struct', label: 'The table', required: true, members: columns });
   const folder = resolve(scratchFolder);
@@ -83,7 +95,7 @@ export async function openRowSet(
     },
   );
 
-  const explain = async (error: unknown, isWriting: boolean): Promise<Error> => {
+  const explain = async (error: unknown, isPlainRead: boolean): Promise<Error> => {
     const message = messageOf(error).split('\n', 1).join();
     const [, reason, ordinal] = REFUSAL_MARK.exec(message) ?? [];
     if (reason !== undefined) {
@@ -92,7 +104,7 @@ export async function openRowSet(
     }
     if (!NOT_THE_FILES.test(message)) {
       if (sources.length > 1) await blame(resources, sources, schema, folder);
-      else if (isWriting) await fingerprint();
+      else if (!isPlainRead) await fingerprint();
       else return new DamagedError(`${sources[0]?.location} cannot be decoded: ${message}`, { cause: error });
     }
     return new DredgeError(`DuckDB failed on ${sources.length} files from ${sources[0]?.location}: ${message}`, {
@@ -101,41 +113,56 @@ export async function openRowSet(
   };
   const query: Query = (sql, options) =>
     resources.query(sql, options).catch(async (error: unknown) => {
-      throw await explain(error, sql.startsWith('COPY'));
+      throw await explain(error, sql.startsWith('SELECT count(*), sum('));
     });
-  const fingerprint = async (): Promise<Fingerprint> => {
-    const { rowCount, hashSum } = await measure(query, rows.sql || undefined, columns, new Map());
+  const fingerprint = async (places?: RowNumbers | number): Promise<Fingerprint> => {
+    const sql = typeof places === 'function' ? await rows.numbered(places) : rows.sql;
+    const { rowCount, hashSum } = await measure(query, sql || undefined, columns, new Map(), placeSql(places));
     return { rowCount, hashSum };
   };
+  return { rows, columns, query, fingerprint, close: () => Promise.resolve(staged.remove()) };
+}
 
+export async function openRowSet(
+  resources: Resources,
+  sources: readonly RowSource[],
+  schema: RowSchema,
+  scratchFolder: string,
+): Promise<RowSet> {
+  const folder = resolve(scratchFolder);
+  const staged = await openStaged(resources, sources, schema, folder);
+  const { rows, columns, query, fingerprint, close } = staged;
   return {
     storedRowCounts: rows.storedRowCounts,
     fingerprint,
-    measure: () => measure(query, rows.sql || undefined, columns, scalarLeaves(columns)),
+    measure: (places) => measure(query, rows.sql || undefined, columns, scalarLeaves(columns), placeSql(places)),
+    scan: (fieldIds, visit) => scan(staged, fieldIds, visit),
     async write(request) {
       if (rows.rowCount === 0) return [];
-      const [draft, outputs] = [new ScratchPaths(folder), new ScratchPaths(folder)];
+      const [drafts, outputs] = [new ScratchPaths(folder), new ScratchPaths(folder)];
       const context = {
         ...resources,
         query,
         rows,
         schema,
         columns,
-        draftPath: draft.next(),
+        draftPath: drafts.next(),
         newOutputPath: outputs.next,
       };
+      const { parts } = request;
       try {
-        const bytes = rows.rowCount * rows.uncompressedBytesPerRow;
-        const written = await resources.admit(bytes, () => writeRows(context, request));
+        const written = await resources.admit(rows.rowCount * rows.uncompressedBytesPerRow, () =>
+          parts ? writeParts(context, request, parts, drafts.next()) : writeRows(context, request),
+        );
         request.onProgress?.(1);
         return written;
       } catch (error) {
         outputs.remove();
         throw error;
       } finally {
-        draft.remove();
+        drafts.remove();
       }
     },
-    close: () => Promise.resolve(staged.remove()),
+    close,
   };
 }

@@ -8,6 +8,8 @@ interface QueryOptions {
   readonly onProgress?: (done: number) => void;
   /** Slower, for wide rows: each thread of a sort merges 2,048 rows at a time rather than 122,880. */
   readonly frugal?: boolean;
+  /** Takes the rows a batch at a time, in place of the result. A query that fails midway may just end early. */
+  readonly onRows?: (rows: readonly (readonly unknown[])[]) => void;
 }
 
 /** Gives rows of the values that DuckDB's client returns. */
@@ -29,14 +31,16 @@ async function watchProgress(
 
 export function createRunner(database: Database): Query {
   const limit = pLimit(MOST_QUERIES);
-  return (sql, { onProgress, frugal } = {}) =>
+  return (sql, { onProgress, frugal, onRows } = {}) =>
     limit(async () => {
       const connection = await database.connect();
       let timer: NodeJS.Timeout | undefined;
       try {
         if (frugal) await connection.run('PRAGMA verify_parallelism');
         if (onProgress) timer = await watchProgress(connection, onProgress);
-        return (await connection.runAndReadAll(sql)).getRows();
+        if (!onRows) return (await connection.runAndReadAll(sql)).getRows();
+        for await (const rows of (await connection.stream(sql)).yieldRows()) onRows(rows);
+        return [];
       } catch (error) {
         // After an internal error DuckDB rejects every query, so the next one gets a new database.
         if (/(INTERNAL|FATAL) Error/.test(messageOf(error))) await database.close();

@@ -13,9 +13,9 @@ import {
   type RowGroup,
   type SchemaNode,
 } from '../../codecs/parquet/index.js';
-import type { RowSource } from '../../table/engine.js';
+import type { RowNumbers, RowSource } from '../../table/engine.js';
 import type { PrimitiveType } from '../../table/schema.js';
-import { addedColumn, constantChunk, deletedChunk } from './added-columns.js';
+import { addedColumn, constantChunk, deletedChunk, numbersChunk } from './added-columns.js';
 import { calendarOf } from './conversion.js';
 import { type Layout, project, type Projection, type Target, type UsedLeaf } from './projection.js';
 import { breathe, InputFile, ScratchFile } from './scratch-file.js';
@@ -26,6 +26,11 @@ import { needsTranscoding, transcode } from './transcode.js';
 export interface StagedRows {
   /** A query for the table's columns and `ordinal`: the row's place among all stored rows, in the sources' order. */
   readonly sql: string;
+  /**
+   * Gives `sql` with one more column, `number`: one for each row, or its source's index. It adds to the staged files, so
+   * no query may be running, and the next call replaces the column.
+   */
+  readonly numbered: (numbers: RowNumbers | 'by-source') => Promise<string>;
   /** False if the query gives the rows in another order than the sources'. */
   readonly isInOrder: boolean;
   readonly storedRowCounts: readonly number[];
@@ -41,6 +46,7 @@ export interface StagedRows {
 /** Where a staged row group came from. */
 interface Origin {
   readonly source: RowSource;
+  readonly sourceIndex: number;
   readonly rowCount: number;
   /** The first row of the source, in the staged file and among all sources. */
   readonly sourceStart: number;
@@ -55,12 +61,15 @@ interface Added {
 }
 
 const LONG: PrimitiveType = { kind: 'long' };
+const INT: PrimitiveType = { kind: 'int' };
 const READABLE = new Set<number>(Object.values(Compression).filter((id) => id !== Compression.lzo));
 
 class Stage {
   readonly rowGroups: (RowGroup & { readonly origin: Origin })[] = [];
   private readonly leafIndexes: readonly number[];
   private rowCount = 0;
+  /** The file as `finish` left it. */
+  private finished = { nodes: [] as SchemaNode[], rowGroups: [] as RowGroup[], columns: '', from: '' };
 
   constructor(
     readonly file: ScratchFile,
@@ -71,7 +80,12 @@ class Stage {
     this.leafIndexes = projection.leaves.map(({ node }) => indexes.get(node) as number);
   }
 
-  async add(source: RowSource, input: InputFile, footer: Footer, sourceOrdinal: number): Promise<void> {
+  async add(
+    input: InputFile,
+    footer: Footer,
+    at: Pick<Origin, 'source' | 'sourceIndex' | 'sourceOrdinal'>,
+  ): Promise<void> {
+    const { source } = at;
     const shift = this.file.size;
     await this.file.copy(input, 0, footer.offset);
     let firstRow = 0;
@@ -95,7 +109,7 @@ class Stage {
           chunks.push({ ...chunk, start: chunk.start + shift, statistics: hasNoNulls ? { nullCount: 0 } : undefined });
         }
       }
-      const origin = { source, rowCount, sourceStart: this.rowCount, sourceOrdinal, firstRow };
+      const origin = { ...at, rowCount, sourceStart: this.rowCount, firstRow };
       this.rowGroups.push({ rowCount, chunks, origin });
       firstRow += rowCount;
     }
@@ -130,19 +144,38 @@ class Stage {
         chunk: (at) => deletedChunk(at.source.deletedPositions ?? new BigInt64Array(), at.firstRow, at.rowCount),
       });
     }
-    this.writeFooter(added);
-    const columns = this.projection.expressions.map((sql, index) => `${sql} AS ${memberName(index)}`);
-    const scan = `read_parquet(${quotePath(this.file.path)}, hive_partitioning = false)`;
-    const stored = `SELECT *, ${rowNumbers.join(', ')} FROM ${scan}${isFiltered ? ' WHERE NOT deleted' : ''}`;
-    return `SELECT ${columns.join(', ')}, ordinal FROM (${stored}) AS stored`;
-  }
-
-  private writeFooter(added: readonly Added[]): void {
+    const nodes = [...this.projection.staged, ...added.map(({ node }) => node)];
     const rowGroups = this.rowGroups.map(({ rowCount, chunks, origin }) => ({
       rowCount,
       chunks: [...chunks, ...added.map(({ chunk }) => this.file.appendChunk(chunk(origin)))],
     }));
-    this.file.append(encodeFooter([...this.projection.staged, ...added.map(({ node }) => node)], rowGroups, 'dredge'));
+    this.writeFooter(nodes, rowGroups);
+    const columns = this.projection.expressions.map((sql, index) => `${sql} AS ${memberName(index)}`);
+    const scan = `read_parquet(${quotePath(this.file.path)}, hive_partitioning = false)`;
+    const stored = `SELECT *, ${rowNumbers.join(', ')} FROM ${scan}${isFiltered ? ' WHERE NOT deleted' : ''}`;
+    this.finished = { nodes, rowGroups, columns: `${columns.join(', ')}, ordinal`, from: `(${stored}) AS stored` };
+    return `SELECT ${this.finished.columns} FROM ${this.finished.from}`;
+  }
+
+  /** Appends a column and another footer, so that no page is copied again and no join is needed. */
+  async number(numbers: RowNumbers | 'by-source'): Promise<string> {
+    const { nodes, rowGroups, columns, from } = this.finished;
+    const extended: RowGroup[] = [];
+    for (const [index, { rowCount, chunks }] of rowGroups.entries()) {
+      const { sourceIndex, sourceOrdinal, firstRow } = this.rowGroups[index]?.origin as Origin;
+      const chunk =
+        numbers === 'by-source'
+          ? constantChunk(sourceIndex, INT, rowCount)
+          : await numbersChunk(numbers, sourceOrdinal + firstRow, rowCount);
+      extended.push({ rowCount, chunks: [...chunks, this.file.appendChunk(chunk)] });
+      await breathe();
+    }
+    this.writeFooter([...nodes, addedColumn('number', INT)], extended);
+    return `SELECT ${columns}, number FROM ${from}`;
+  }
+
+  private writeFooter(nodes: readonly SchemaNode[], rowGroups: readonly RowGroup[]): void {
+    this.file.append(encodeFooter(nodes, rowGroups, 'dredge'));
     this.file.close();
   }
 }
@@ -175,7 +208,7 @@ export async function stage(sources: readonly RowSource[], target: Target, newPa
   let isInOrder = true;
   let storedRows = 0;
   try {
-    for (const source of sources) {
+    for (const [sourceIndex, source] of sources.entries()) {
       const input = new InputFile(source.path, source.location);
       try {
         const footer = readFooter(input, source.location);
@@ -191,7 +224,7 @@ export async function stage(sources: readonly RowSource[], target: Target, newPa
           const projection = project(layout, target, source.location);
           stages.set(key, (current = new Stage(new ScratchFile(newPath()), projection, footer.schema.leaves)));
         }
-        await current.add(source, input, footer, storedRows);
+        await current.add(input, footer, { source, sourceIndex, sourceOrdinal: storedRows });
         storedRows += footer.rowCount;
       } finally {
         input.close();
@@ -200,6 +233,11 @@ export async function stage(sources: readonly RowSource[], target: Target, newPa
     const chunks = [...stages.values()].flatMap(({ rowGroups }) => rowGroups.flatMap((group) => group.chunks));
     return {
       sql: [...stages.values()].map((each) => each.finish()).join(' UNION ALL '),
+      async numbered(numbers) {
+        const queries = [];
+        for (const each of stages.values()) queries.push(await each.number(numbers).finally(() => each.file.close()));
+        return queries.join(' UNION ALL ');
+      },
       isInOrder,
       storedRowCounts,
       rowCount: storedRows - sumBy(sources, (source) => source.deletedPositions?.length ?? 0),

@@ -5,6 +5,7 @@ import { readFooter } from '../../codecs/parquet/index.js';
 import type { LocalOutput, RowSchema, WriteRequest } from '../../table/engine.js';
 import { assemble, fileCountFor } from './assemble.js';
 import { inOrder } from './order.js';
+import { takeOrdinals } from './ordinals.js';
 import { outputSchema } from './output-schema.js';
 import { planColumns } from './reframe.js';
 import type { Query } from './runner.js';
@@ -95,10 +96,13 @@ export async function writeRows(context: WriteContext, asked: WriteRequest): Pro
   const request = withLevel(asked, rows);
   const fileCount = fileCountFor(rows.rowCount * rows.storedBytesPerRow, request.targetBytes);
   const from = await inOrder(query, rows, columns, request.order, fileCount);
-  await draft(context, `SELECT ${columns.map((_, index) => memberName(index)).join(', ')} FROM ${from}`, request);
+  const selected = columns.map((_, index) => memberName(index));
+  if (request.ordinalsPath !== undefined) selected.push('ordinal::INTEGER AS origin');
+  await draft(context, `SELECT ${selected.join(', ')} FROM ${from}`, request);
   const file = new InputFile(draftPath, draftPath);
   try {
-    const footer = readFooter(file, draftPath);
+    const whole = readFooter(file, draftPath);
+    const footer = request.ordinalsPath === undefined ? whole : await takeOrdinals(file, whole, request.ordinalsPath);
     if (footer.rowCount !== rows.rowCount) {
       throw new DredgeError(`DuckDB wrote ${footer.rowCount} rows where the files declare ${rows.rowCount}`);
     }

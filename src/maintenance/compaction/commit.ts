@@ -1,32 +1,33 @@
 import { createHash } from 'node:crypto';
 import type { Clock } from '../../base/clock.js';
+import { getOrCreate } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
+import { messageOf } from '../../base/errors.js';
 import { HOUR } from '../../base/units.js';
-import type { RewrittenGroup, Table } from '../../table/table.js';
+import type { CommitOutcome, Positions, RewrittenGroup, Table } from '../../table/table.js';
 import { Attempts } from '../attempts.js';
 import { requireSupported } from '../guards.js';
 import type { GroupResult } from '../reports.js';
 import { totalsOf } from '../totals.js';
-import type { RewriteRecord } from './execute.js';
+import type { RewriteRecord, RewrittenRecord } from './execute.js';
 import { groupResult } from './results.js';
+import { Remapper, RowMapError } from './row-map.js';
 
 /** Half the shortest safe orphan age, so that no cleanup can be taking outputs while they are committed. */
 const OLDEST_COMMITTABLE_MS = 12 * HOUR;
 const STATS_AT_ONCE = 32;
 
-const committed = (record: RewriteRecord, version: bigint | undefined): GroupResult => ({
+const committed = (record: RewriteRecord, version: bigint | undefined, remappedRows?: number): GroupResult => ({
   ...groupResult(record.task.summary, 'committed'),
   version: version?.toString(),
-  outputs: totalsOf(record.outputs),
-  rows: record.proof.rowCount,
+  ...(record.kind === 'rewritten' && { outputs: totalsOf(record.outputs), rows: record.proof.rowCount }),
+  ...(remappedRows ? { remappedRows } : {}),
 });
 
 const yielded = (record: RewriteRecord, reason: string): GroupResult => ({
   ...groupResult(record.task.summary, 'yielded'),
   reason,
 });
-
-const toGroup = ({ task, outputs }: RewriteRecord): RewrittenGroup => ({ ...task, outputs });
 
 /** Follows from the records alone, so that a rerun after a crash knows which commit to look for. */
 function commitIdOf(records: readonly RewriteRecord[]): string {
@@ -41,14 +42,36 @@ async function missingOutput(table: Table, { outputs }: RewriteRecord): Promise<
   return undefined;
 }
 
+/** The groups that an earlier attempt or process committed, as far as the table shows it. */
+async function alreadyCommitted(head: Table, records: readonly RewriteRecord[]): Promise<RewriteRecord[]> {
+  if (records.length === 0) return [];
+  const locationsOf = (files: readonly { readonly location: string }[]) => files.map(({ location }) => location);
+  const unseen = new Set(records.flatMap(({ task, outputs }) => locationsOf([...task.inputs, ...outputs])));
+  const isSeen = (location: string) => !unseen.has(location);
+  for await (const { location } of head.files()) unseen.delete(location);
+  // Finding delete files takes every manifest, so it is not tried for a fold that lost an input to a writer.
+  if (records.some(({ kind, task }) => kind === 'folded' && locationsOf(task.inputs).every(isSeen))) {
+    const folded = new Set(records.flatMap(({ kind, outputs }) => (kind === 'folded' ? locationsOf(outputs) : [])));
+    for await (const location of head.referencedFiles()) if (folded.has(location)) unseen.delete(location);
+  }
+  return records.filter(({ outputs }) => locationsOf(outputs).some(isSeen));
+}
+
 /** The results of one batch, as they become known. */
 class Batch {
   readonly #results = new Map<RewriteRecord, GroupResult>();
+  readonly #remappers = new Map<RewriteRecord, Remapper>();
+  /** By group id, from the last attempt that was sent. Undefined until there is one. */
+  #remapped: ReadonlyMap<string, number> | undefined;
 
   constructor(private readonly records: readonly RewriteRecord[]) {}
 
   get open(): RewriteRecord[] {
     return this.records.filter((record) => !this.#results.has(record));
+  }
+
+  get wasSent(): boolean {
+    return this.#remapped !== undefined;
   }
 
   /** Settles the open records for which `reasonOf` has a reason. */
@@ -60,19 +83,46 @@ class Batch {
   }
 
   commit(version: bigint | undefined): void {
-    for (const record of this.open) this.#results.set(record, committed(record, version));
+    for (const record of this.open) {
+      this.#results.set(record, committed(record, version, this.#remapped?.get(record.task.id)));
+    }
   }
 
-  /** A group whose outputs are live was committed by an earlier attempt, whatever this one made of it. */
+  /** One attempt with the open groups, less those whose row maps fail. Undefined if nothing was sent. */
+  async send(head: Table, commitId: string): Promise<CommitOutcome | undefined> {
+    const { open } = this;
+    if (open.length === 0) return undefined;
+    const rewritten = open.flatMap((record) => (record.kind === 'rewritten' ? this.#groupOf(head, record) : []));
+    const folded = open.flatMap(({ kind, task, outputs }) => (kind === 'folded' ? { ...task, outputs } : []));
+    try {
+      const { outcome, abandoned, remapped } = await head.commitRewrite(commitId, rewritten, folded);
+      const reasons = new Map(abandoned.map(({ id, reason }) => [id, reason]));
+      this.giveUp(({ task }) => reasons.get(task.id));
+      if (outcome) this.#remapped = remapped ?? new Map();
+      return outcome;
+    } catch (error) {
+      if (error instanceof RowMapError && this.open.length < open.length) return this.send(head, commitId);
+      throw error;
+    }
+  }
+
+  #groupOf(head: Table, record: RewrittenRecord): RewrittenGroup {
+    const { task, outputs, rowMap } = record;
+    if (!rowMap) return { ...task, outputs };
+    const rowCounts = outputs.map(({ rowCount }) => rowCount);
+    const remapper = getOrCreate(this.#remappers, record, () => new Remapper(rowMap, rowCounts, head.storage));
+    const remap = (deleted: readonly Positions[]) =>
+      remapper.remap(deleted).catch((error: unknown) => {
+        this.#results.set(record, yielded(record, `rows were deleted meanwhile, and ${messageOf(error)}`));
+        throw error;
+      });
+    return { ...task, outputs, remap };
+  }
+
+  /** A group whose outputs are in the table was committed by an earlier attempt, whatever this one made of it. */
   async results(head: Table, landed?: bigint): Promise<GroupResult[]> {
     const givenUp = this.records.filter((record) => this.#results.get(record)?.status === 'yielded');
-    const byOutput = new Map(givenUp.flatMap((record) => record.outputs.map(({ location }) => [location, record])));
-    if (byOutput.size > 0) {
-      for await (const { location } of head.files()) {
-        const record = byOutput.get(location);
-        if (record) this.#results.set(record, committed(record, landed));
-      }
-    }
+    for (const record of await alreadyCommitted(head, givenUp)) this.#results.set(record, committed(record, landed));
     return this.records.flatMap((record) => this.#results.get(record) ?? []);
   }
 }
@@ -102,6 +152,8 @@ export async function commitRewrites(
 
     const landed = await head.findCommit(commitId, first.task.baseVersion);
     if (landed !== undefined) {
+      // Groups that are still open were in every attempt of ours. After a crash, only the table can say which were.
+      if (batch.wasSent) batch.commit(landed);
       batch.giveUp(() => 'a writer replaced its files');
       return batch.results(head, landed);
     }
@@ -111,11 +163,7 @@ export async function commitRewrites(
     batch.giveUp(({ uploadedAt }) =>
       uploadedAt < tooOld ? 'its outputs waited over 12 hours for a commit' : undefined,
     );
-    if (batch.open.length === 0) return batch.results(head);
-
-    const { outcome, abandoned } = await head.commitRewrite(commitId, batch.open.map(toGroup));
-    const reasons = new Map(abandoned.map(({ id, reason }) => [id, reason]));
-    batch.giveUp(({ task }) => reasons.get(task.id));
+    const outcome = await batch.send(head, commitId);
     if (outcome?.kind === 'committed') batch.commit(outcome.version);
     else if (outcome !== undefined && (await attempts.again(outcome))) continue;
     batch.giveUp(() => 'writers won every race to commit');

@@ -1,11 +1,13 @@
-import type { Clock } from '../../base/clock.js';
+import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { sumBy } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
 import { SECOND } from '../../base/units.js';
 import type { Table } from '../../table/table.js';
 import type { CompactionReport, GroupResult } from '../reports.js';
 import { commitRewrites } from './commit.js';
-import { type ExecuteOptions, executeRewrite, type RewriteRecord } from './execute.js';
+import { type ExecuteOptions, executeRewrite, isFold, type RewriteRecord } from './execute.js';
 import { type CompactionRequest, planCompaction, type RewriteTask } from './plan.js';
 import { compactionReport, groupFailure } from './results.js';
 
@@ -13,7 +15,8 @@ import { compactionReport, groupFailure } from './results.js';
 export const COMMIT_INTERVAL_MS = 30 * SECOND;
 const GROUPS_AT_ONCE = 3;
 
-export interface CompactOptions extends ExecuteOptions {
+export interface CompactOptions extends Omit<ExecuteOptions, 'rowMapFolder'> {
+  readonly commitIntervalMs?: number;
   readonly dryRun?: boolean;
   /** Groups rewritten at once. They share the engine's threads and memory. */
   readonly concurrency?: number;
@@ -24,25 +27,33 @@ class Committer {
   readonly results: GroupResult[] = [];
   #waiting: RewriteRecord[] = [];
   #lastCommitAt: number;
+  #timer: NodeJS.Timeout | undefined;
   #committing = Promise.resolve();
 
   constructor(
     private readonly table: Table,
-    private readonly clock: Clock,
+    private readonly options: CompactOptions,
   ) {
-    this.#lastCommitAt = clock.now();
+    this.#lastCommitAt = options.clock.now();
   }
 
-  add(record: RewriteRecord): void {
-    this.#waiting.push(record);
-    if (this.clock.now() - this.#lastCommitAt >= COMMIT_INTERVAL_MS) void this.flush();
+  /** The records share a commit. */
+  add(records: readonly RewriteRecord[]): void {
+    const { clock, commitIntervalMs = COMMIT_INTERVAL_MS } = this.options;
+    this.#waiting.push(...records);
+    const waitMs = this.#lastCommitAt + commitIntervalMs - clock.now();
+    if (waitMs <= 0) void this.flush();
+    else this.#timer ??= setTimeout(() => void this.flush(), waitMs);
   }
 
   flush(): Promise<void> {
-    this.#lastCommitAt = this.clock.now();
+    const { clock } = this.options;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#lastCommitAt = clock.now();
     return (this.#committing = this.#committing.then(async () => {
       const records = this.#waiting.splice(0);
-      const results = await commitRewrites(this.table, records, this.clock).catch((error: unknown) =>
+      const results = await commitRewrites(this.table, records, clock).catch((error: unknown) =>
         records.map(({ task }) => groupFailure(task.summary, error)),
       );
       for (const result of results) this.results.push(result);
@@ -74,16 +85,24 @@ export async function compactTable(
   if (options.dryRun === true || tasks.length === 0) return compactionReport(preview, [], options.dryRun);
   await table.prepareChange();
 
-  const committer = new Committer(table, options.clock);
+  const committer = new Committer(table, options);
+  const rowMapFolder = join(options.scratchFolder, `row-maps-${randomUUID()}`);
   const failures: GroupResult[] = [];
+  const folds: RewriteRecord[] = [];
+  let unfinishedFolds = tasks.filter(isFold).length;
   const progressOf = options.onProgress && progressByTask(tasks, options.onProgress);
   await mapConcurrently(tasks, options.concurrency ?? GROUPS_AT_ONCE, async (task) => {
     try {
-      committer.add(await executeRewrite(table, task, { ...options, onProgress: progressOf?.(task) }));
+      const record = await executeRewrite(table, task, { ...options, rowMapFolder, onProgress: progressOf?.(task) });
+      if (isFold(task)) folds.push(record);
+      else committer.add([record]);
     } catch (error) {
       failures.push(groupFailure(task.summary, error));
     }
+    // An equality delete file goes only in a commit that converts every file that it reaches.
+    if (isFold(task) && --unfinishedFolds === 0) committer.add(folds);
   });
   await committer.flush();
+  await rm(rowMapFolder, { recursive: true, force: true });
   return compactionReport(preview, [...committer.results, ...failures]);
 }

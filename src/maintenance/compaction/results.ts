@@ -1,6 +1,6 @@
 import { DamagedError, DredgeError, messageOf, RefusalError } from '../../base/errors.js';
 import type { CompactionPreview, CompactionReport, GroupResult, PlannedGroup } from '../reports.js';
-import { addTotals, NO_FILES } from '../totals.js';
+import { addTotals } from '../totals.js';
 import { VerificationError } from './verify.js';
 
 /** The table moved on after the task was planned. Nothing is wrong: the next plan takes the change in. */
@@ -27,8 +27,9 @@ export function compactionReport(
   dryRun = false,
 ): CompactionReport {
   const committed = results.filter(({ status }) => status === 'committed');
-  const removed = addTotals(committed.map(({ inputs }) => inputs));
-  const added = addTotals(committed.map(({ outputs }) => outputs ?? NO_FILES));
+  // A fold has no `outputs`: its data files stay.
+  const removed = addTotals(committed.flatMap(({ inputs, outputs }) => (outputs ? inputs : [])));
+  const added = addTotals(committed.flatMap(({ outputs }) => outputs ?? []));
   const after = addTotals([preview.before, added, { files: -removed.files, bytes: -removed.bytes }]);
   const commits = [...new Set(committed.flatMap(({ version }) => version ?? []))];
   return { ...preview, dryRun, after, results, commits };

@@ -1,3 +1,5 @@
+import { randomBytes } from 'node:crypto';
+import { baseName } from '../../storage/location.js';
 import type { Table } from '../../table/table.js';
 import { deleteAll, readRecord, workLocation, writeRecord } from '../records.js';
 import type { RewriteRecord } from './execute.js';
@@ -5,6 +7,13 @@ import type { RewriteTask } from './plan.js';
 
 /** Tasks and their results travel between processes through the table's own store, and jobs carry only their paths. */
 export const REWRITES_FOLDER = 'rewrites';
+
+const ROW_MAP_SUFFIX = '.row-map';
+
+/** Fresh on every call, since a task that runs twice may order equal rows differently. */
+export const rowMapName = (taskId: string): string => `${taskId}.${randomBytes(8).toString('hex')}${ROW_MAP_SUFFIX}`;
+
+const taskIdOf = (location: string): string | undefined => baseName(location).split('.')[0];
 
 export async function saveTask(table: Table, task: RewriteTask): Promise<string> {
   const location = workLocation(table, REWRITES_FOLDER, `${task.id}.task.json`);
@@ -25,5 +34,13 @@ export async function saveRecord(table: Table, record: RewriteRecord): Promise<s
 export const loadRecord = (table: Table, location: string): Promise<RewriteRecord> =>
   readRecord(table, location, 'rewrite-result');
 
-/** Removes stored tasks and results once their pass has ended. Orphan cleanup takes any that a crash leaves. */
-export const discardStored = (table: Table, locations: readonly string[]): Promise<void> => deleteAll(table, locations);
+/** Removes stored tasks and results, with their row maps, once their pass has ended. Orphan cleanup takes any that a crash leaves. */
+export async function discardStored(table: Table, locations: readonly string[]): Promise<void> {
+  if (locations.length === 0) return;
+  const taskIds = new Set(locations.map(taskIdOf));
+  const { objects } = await table.storage.listFolder(workLocation(table, REWRITES_FOLDER));
+  const rowMaps = objects.filter(
+    ({ location }) => location.endsWith(ROW_MAP_SUFFIX) && taskIds.has(taskIdOf(location)),
+  );
+  await deleteAll(table, [...locations, ...rowMaps.map(({ location }) => location)]);
+}

@@ -1,8 +1,9 @@
 import { sumBy } from '../../base/collections.js';
 import { DredgeError } from '../../base/errors.js';
-import type { Fingerprint, Measurement } from '../../table/engine.js';
-import type { ColumnStats, FileStats } from '../../table/files.js';
+import type { Fingerprint, MatchTally, Measurement, RowSource } from '../../table/engine.js';
+import type { ColumnStats, DataFile, FileStats } from '../../table/files.js';
 import { compareScalars, type Field, type Scalar, type ScalarColumn, scalarColumns } from '../../table/schema.js';
+import type { Positions } from '../../table/table.js';
 
 /** A rewrite's outputs could not be shown to hold its inputs' rows. */
 export class VerificationError extends DredgeError {}
@@ -22,19 +23,47 @@ export interface Proof extends Fingerprint {
   readonly deletesApplied: number;
 }
 
-function fail(problem: string): never {
+export function failVerification(problem: string): never {
   throw new VerificationError(`verification failed, so nothing was committed: ${problem}`);
 }
 
-function checkRowCounts(inputs: readonly InputFacts[], read: number, written: number): void {
-  for (const { location, recordedRows, storedRows } of inputs) {
-    if (recordedRows !== undefined && recordedRows !== storedRows) {
-      fail(`the table records ${recordedRows} rows for ${location}, but ${storedRows} were found in it`);
+function checkStoredRows(location: string, recordedRows: number | undefined, storedRows: number | undefined): void {
+  if (recordedRows === undefined || recordedRows === storedRows) return;
+  failVerification(`the table records ${recordedRows} rows for ${location}, but ${storedRows} were found in it`);
+}
+
+export function verifyStoredRows(
+  files: readonly Pick<DataFile, 'location' | 'rowCount'>[],
+  stored: readonly number[],
+): void {
+  files.forEach(({ location, rowCount }, index) => checkStoredRows(location, rowCount, stored[index]));
+}
+
+/** A wrong match would lose or bring back a row on both sides of a rewrite, where no fingerprint could show it. */
+export function verifyMatches(
+  sources: readonly RowSource[],
+  matched: readonly Positions[],
+  tallies: readonly MatchTally[],
+): void {
+  for (const [index, { location }] of sources.entries()) {
+    const [positions, tally] = [matched[index], tallies[index]];
+    let [sum, sumOfSquares] = [0n, 0n];
+    for (const position of positions ?? []) {
+      sum += position;
+      sumOfSquares += position * position;
     }
+    if (positions?.length === tally?.count && sum === tally?.sum && sumOfSquares === tally.sumOfSquares) continue;
+    failVerification(
+      `two searches disagree on the rows of ${location} that equality deletes match (${positions?.length} and ${tally?.count})`,
+    );
   }
+}
+
+function checkRowCounts(inputs: readonly InputFacts[], read: number, written: number): void {
+  for (const { location, recordedRows, storedRows } of inputs) checkStoredRows(location, recordedRows, storedRows);
   const expected = sumBy(inputs, (input) => input.storedRows - input.deletedRows);
-  if (read !== expected) fail(`the inputs hold ${expected} live rows, but ${read} were read`);
-  if (written !== expected) fail(`the inputs hold ${expected} live rows, but the outputs hold ${written}`);
+  if (read !== expected) failVerification(`the inputs hold ${expected} live rows, but ${read} were read`);
+  if (written !== expected) failVerification(`the inputs hold ${expected} live rows, but the outputs hold ${written}`);
 }
 
 /** The fewest and the most live rows of an input that can be null, or NaN. */
@@ -56,7 +85,7 @@ function checkCounts(
     const found = sumBy(outputs, (stats) => stats[kind] ?? 0);
     if (found >= fewest && found <= most) continue;
     const recorded = fewest === most ? fewest : `${fewest} to ${most}`;
-    fail(
+    failVerification(
       `the table records ${recorded} ${kind === 'nullCount' ? 'nulls' : 'NaNs'} in ${name}, but the outputs hold ${found}`,
     );
   }
@@ -78,7 +107,9 @@ function checkBounds(
       bound === undefined || bound === value || compareScalars(bound, value) * outwards >= 0;
     for (const { [side]: value } of outputs) {
       if (value === undefined || withValues.some((stats) => covers(stats[side], value))) continue;
-      fail(`the outputs hold a value of ${name} beyond every ${side} bound that the table records for the inputs`);
+      failVerification(
+        `the outputs hold a value of ${name} beyond every ${side} bound that the table records for the inputs`,
+      );
     }
   }
 }
@@ -99,7 +130,9 @@ export function verifyRewrite(
     sumBy(outputs, (output) => output.rowCount),
   );
   if (outputs.reduce((sum, output) => sum + output.hashSum, 0n) !== read.hashSum) {
-    fail("the outputs' rows differ from the inputs' (their hashes do not add up to the same sum)");
+    failVerification(
+      "the outputs' rows differ from the inputs', or are not where the row map puts them (their hashes do not add up to the same sum)",
+    );
   }
   for (const column of scalarColumns(fields)) {
     const stats = outputs.map((output) => output.stats.get(column.field.id) ?? {});

@@ -1,0 +1,107 @@
+// Rewrites one group in the scratch folder, and proves the outputs and their row map right.
+import { mkdtemp } from 'node:fs/promises';
+import { join } from 'node:path';
+import { sumBy } from '../../base/collections.js';
+import { mapConcurrently } from '../../base/concurrency.js';
+import type { LocalOutput, Measurement, RowSchema, RowSet, RowSource } from '../../table/engine.js';
+import type { NewPartition } from '../../table/files.js';
+import type { Field } from '../../table/schema.js';
+import type { Partitioning } from '../../table/table.js';
+import { refuse } from '../guards.js';
+import type { RewriteTask } from './plan.js';
+import { assignPartitions, verifyPartition } from './repartition.js';
+import { MOST_MAPPED_ROWS, writeRowMap } from './row-map-writer.js';
+import { placesOf, type RowMap } from './row-map.js';
+import { fetchSources, using, type Workbench } from './sources.js';
+import { type Proof, verifyRewrite } from './verify.js';
+
+type PlacedOutput = Omit<LocalOutput, 'part'> & { readonly partition?: NewPartition };
+export type MeasuredOutput = PlacedOutput & Measurement;
+
+export interface LocalRewrite {
+  readonly outputs: readonly MeasuredOutput[];
+  readonly proof: Proof;
+  readonly rowMap: RowMap | undefined;
+}
+
+interface Job extends Workbench {
+  readonly task: RewriteTask;
+  /** Set where rows move to it. */
+  readonly partitioning: Partitioning | undefined;
+  readonly onProgress: ((done: number) => void) | undefined;
+}
+
+/** Outputs are found as readers will find them: by the names and ids that they were given. */
+function asWritten(schema: RowSchema): RowSchema {
+  const restate = (field: Field): Field => {
+    const { type } = field;
+    const written = { ...field, aliases: [field.storedName], initialDefault: undefined };
+    if (type.kind === 'struct') return { ...written, type: { ...type, fields: type.fields.map(restate) } };
+    if (type.kind === 'list') return { ...written, type: { ...type, element: restate(type.element) } };
+    if (type.kind === 'map')
+      return { ...written, type: { ...type, key: restate(type.key), value: restate(type.value) } };
+    return written;
+  };
+  return { ...schema, fields: schema.fields.map(restate) };
+}
+
+/** With a map, each input row is hashed with the place that the map gives it, and each output row with its own. */
+async function write(job: Job, sources: readonly RowSource[], rows: RowSet) {
+  const { table, task, folder, partitioning, onProgress } = job;
+  const { parquet, takesPositionDeletes } = table.rewriteLayout();
+  const { order, targetBytes } = task;
+  const { storedRowCounts } = rows;
+  const isMapped = takesPositionDeletes && sumBy(storedRowCounts, (count) => count) <= MOST_MAPPED_ROWS;
+  const ordinalsPath = isMapped && (order ?? partitioning) ? join(folder, 'ordinals') : undefined;
+  const { parts, partitions } = partitioning ? await assignPartitions(rows, partitioning) : {};
+  const files = await rows.write({ ...parquet, order, targetBytes, parts, ordinalsPath, onProgress });
+  const written = files.map(({ part, ...file }): PlacedOutput =>
+    partitions ? { ...file, partition: partitions[part ?? -1] } : file,
+  );
+  const rewritten = { sources, storedRowCounts, ordinalsPath };
+  const rowMap = isMapped ? await writeRowMap(rewritten, join(folder, 'row-map')) : undefined;
+  return { written, rowMap, storedRowCounts, read: await rows.fingerprint(rowMap && placesOf(rowMap, table.storage)) };
+}
+
+async function readBack(job: Job, outputs: readonly PlacedOutput[], isMapped: boolean): Promise<MeasuredOutput[]> {
+  const schema = asWritten(job.table.rewriteLayout().schema);
+  // Two are read at once, and each learns from the one before it where its places start.
+  let nextPlace = Promise.resolve(0);
+  return mapConcurrently(outputs, 2, (output) => {
+    const source = { path: output.path, location: output.path };
+    const opening = mkdtemp(join(job.folder, 'check-')).then((folder) => job.engine.open([source], schema, folder));
+    const firstPlace = nextPlace;
+    nextPlace = opening.then(
+      async (rows) => (await firstPlace) + (rows.storedRowCounts[0] ?? 0),
+      () => 0,
+    );
+    return using(opening, async (rows) => {
+      if (job.partitioning) await verifyPartition(rows, job.partitioning, output.partition);
+      return { ...output, ...(await rows.measure(isMapped ? await firstPlace : undefined)) };
+    });
+  });
+}
+
+export async function rewriteAndVerify(
+  bench: Workbench,
+  task: RewriteTask,
+  onProgress: Job['onProgress'],
+): Promise<LocalRewrite> {
+  const { table, engine, folder } = bench;
+  const partitioning = task.repartition ? table.currentPartitioning?.() : undefined;
+  if (task.repartition && !partitioning) throw refuse(table, 'its rows cannot move to another partitioning');
+  const job = { ...bench, task, partitioning, onProgress };
+  const { schema } = table.rewriteLayout();
+  const sources = await fetchSources(bench, task.inputs);
+  const opening = engine.open(sources, schema, folder);
+  const { written, rowMap, storedRowCounts, read } = await using(opening, (rows) => write(job, sources, rows));
+  const outputs = await readBack(job, written, rowMap !== undefined);
+  const facts = task.inputs.map((file, index) => ({
+    location: file.location,
+    recordedRows: file.rowCount,
+    recordedStats: table.recordedStats(file),
+    storedRows: storedRowCounts[index] ?? 0,
+    deletedRows: sources[index]?.deletedPositions?.length ?? 0,
+  }));
+  return { outputs, rowMap, proof: verifyRewrite(schema.fields, facts, read, outputs) };
+}
