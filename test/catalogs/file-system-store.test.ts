@@ -68,6 +68,14 @@ describe('file-system tables', () => {
     expect(hints.map((name) => readFileSync(`${metadata}/${name}`, 'utf8'))).toEqual(['2', '2']);
   });
 
+  test('a hint that a dead writer left behind is renewed before any change', async () => {
+    const { location, metadata, open } = newTable();
+    writeFile(`${metadata}/version-hint.text`, '1');
+    writeIcebergTable(location, { file: 'v2.metadata.json' });
+    await open().prepareChange();
+    expect(readFileSync(`${metadata}/version-hint.text`, 'utf8')).toBe('2');
+  });
+
   test('a commit stands when its hint cannot be written', async () => {
     const { open } = newTable();
     expect(await commitTag(open({ write: () => Promise.reject(new Error('full')) }), 'one')).toEqual({

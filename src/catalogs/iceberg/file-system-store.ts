@@ -46,6 +46,7 @@ export const VERSION_HINT = 'version-hint.text';
 const LEGACY_VERSION_HINT = 'version-hint.txt';
 
 const LOAD_ATTEMPTS = 3;
+const HINT_PATIENCE_MS = 250;
 const STAGED_POLL_MS = 20;
 const STAGED_POLLS = 100;
 /** A staged file this old was left by a writer that died. */
@@ -100,6 +101,29 @@ class FileSystemStore implements MetadataStore {
   async prepareChange(): Promise<void> {
     this.requireChangeable();
     await requireConditionalWrites(this.storage, this.options.location);
+    await this.renewStaleHint();
+  }
+
+  /** A writer that died after its commit left the hint behind. One that is alive gets a moment to renew it itself. */
+  private async renewStaleHint(): Promise<void> {
+    const stale = await this.versionPastHint();
+    if (!stale) return;
+    await systemClock.sleep(HINT_PATIENCE_MS);
+    const still = await this.versionPastHint();
+    if (still?.version === stale.version) await this.writeHints(still.objects, still.version);
+  }
+
+  private async versionPastHint(): Promise<{ version: number; objects: readonly StoredObject[] } | undefined> {
+    const objects = await this.list();
+    const [newest] = versionsIn(objects, FILE_SYSTEM_NAME);
+    const hint = joinLocation(this.folder, VERSION_HINT);
+    if (!newest || !holds(objects, hint)) return undefined;
+    // Hadoop replaces the hint by deleting it first.
+    const hinted = await this.storage.read(hint).then(
+      (bytes) => Number(bytes.toString()),
+      () => NaN,
+    );
+    return hinted < newest.version ? { version: newest.version, objects } : undefined;
   }
 
   async commit(base: StoredMetadata, change: MetadataChange): Promise<SwapOutcome> {

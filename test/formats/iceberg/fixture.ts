@@ -59,7 +59,7 @@ export function sampleTable(options = {}) {
   const io = { reads: [], writes: [] };
   const storage = {
     ...disk,
-    read: (path) => (io.reads.push(path), disk.read(path)),
+    read: (path, range) => (io.reads.push(path), disk.read(path, range)),
     write: (path, bytes) => (io.writes.push(path), disk.write(path, bytes)),
   };
   const store = memoryStore(newTableMetadata({ location, fields: FIELDS, now: START, ...options }), storage, clock.now);
@@ -195,4 +195,18 @@ export function avroFile(schema, blocks, { codec = 'null', compress = (bytes) =>
     return [encode('int', records.length), encode('bytes', bytes), sync];
   });
   return Buffer.concat([Buffer.from('Obj\x01'), encode({ type: 'map', values: 'string' }, meta), sync, ...body]);
+}
+
+/** `RewrittenGroup.remap` for one output that holds the inputs' rows in order, less those of their adjustments. */
+export function remapInOrder(inputs, adjustments) {
+  const kept = inputs.flatMap(({ rowCount }, input) =>
+    Array.from({ length: rowCount }, (_, position) => ({ input, position: BigInt(position) })).filter(
+      ({ position }) => !adjustments[input].deletedPositions?.includes(position),
+    ),
+  );
+  return async (deleted) => [
+    BigInt64Array.from(
+      kept.flatMap(({ input, position }, at) => (deleted[input].includes(position) ? [BigInt(at)] : [])),
+    ),
+  ];
 }

@@ -9,7 +9,7 @@ import { avroFile, BY_REGION, nameOf, readAvro, sampleTable } from './fixture.js
 const ACTIONS = ['rewrite', 'expire', 'remove-orphans'];
 const burdened = async (sample) =>
   (await sample.files())
-    .filter(({ obstacle }) => obstacle)
+    .filter(({ deletes }) => deletes)
     .map(nameOf)
     .sort();
 

@@ -7,7 +7,7 @@ import { collect } from '../../../src/base/concurrency.js';
 import { createDuckDbEngine } from '../../../src/engines/duckdb/index.js';
 import { openIcebergTable, readMetadataFile } from '../../../src/formats/iceberg/index.js';
 import { compareScalars } from '../../../src/table/schema.js';
-import { memoryStore } from '../../formats/iceberg/fixture.js';
+import { memoryStore, parquet } from '../../formats/iceberg/fixture.js';
 import { relocatedStorage } from '../../support/relocated-storage.js';
 import { scratchFolder } from '../../support/scratch.js';
 
@@ -26,7 +26,7 @@ async function unpack({ archive, features }) {
   execFileSync('tar', ['-xzf', join(corpus, archive), '-C', scratch]);
   const storage = relocatedStorage(join(scratch, readdirSync(scratch)[0]));
   const json = await readMetadataFile(storage, `metadata/${features['newest-metadata']}`);
-  return openIcebergTable({ name: archive, store: memoryStore(json, storage) });
+  return openIcebergTable({ name: archive, store: memoryStore(json, storage), parquet });
 }
 
 test.each(tables)('$archive loads, and keeps its other files through a commit', async ({ archive, features }) => {
@@ -35,16 +35,14 @@ test.each(tables)('$archive loads, and keeps its other files through a commit', 
   expect(files).toHaveLength(Number(features['live-files']));
   expect(await table.versions()).toHaveLength(Number(features.snapshots));
   expect(await collect(table.referencedFiles())).toEqual(expect.arrayContaining(files.map(({ location }) => location)));
-  expect(table.refusal('rewrite')).toBe('v3' in features ? 'Iceberg format version 3 is not supported' : undefined);
-  const hasObstacles = ['position-deletes', 'equality-deletes', 'deletion-vectors', 'data-format'].some(
-    (one) => one in features,
-  );
-  if (!hasObstacles) expect(files.filter(({ obstacle }) => obstacle)).toEqual([]);
+  expect(table.refusal('rewrite')).toBeUndefined();
+  if (!('data-format' in features)) expect(files.filter(({ obstacle }) => obstacle)).toEqual([]);
 
   const input = files.find(({ obstacle }) => !obstacle);
-  if (!input || 'v3' in features) return;
+  if (!input) return;
   const output = {
     ...input,
+    partition: undefined,
     location: table.newFileLocation(input, 'new.parquet'),
     stats: new Map(),
     leaves: new Map(),
@@ -62,9 +60,11 @@ test.each(tables)('$archive loads, and keeps its other files through a commit', 
 
   const after = await table.reload();
   const byLocation = (all) =>
-    new Map(all.map((file) => [file.location, { ...file, native: table.recordedStats(file) }]));
+    new Map(
+      all.map((file) => [file.location, [file.partition, file.rowCount, file.deletes, table.recordedStats(file)]]),
+    );
   const survivors = byLocation(await collect(after.files()));
-  expect(survivors.get(output.location).partition).toEqual(input.partition);
+  expect(survivors.get(output.location)[0]).toEqual(input.partition);
   survivors.delete(output.location);
   expect(survivors).toEqual(byLocation(files.filter((file) => file !== input)));
 
@@ -74,22 +74,24 @@ test.each(tables)('$archive loads, and keeps its other files through a commit', 
   expect(freed.filter((location) => survivors.has(location))).toEqual([]);
 });
 
-/** Its files have no field ids, and its name mapping contradicts its schema, so their rows cannot be read. */
+/** Its files have no field ids, and its name mapping contradicts its schema, so Spark cannot read them either. */
 const MISNUMBERED_MAPPING = 'iceberg_migrated_complex_test';
 
 const engine = createDuckDbEngine({ threads: 1 });
 afterAll(() => engine.close());
 
-test.each(tables.filter(({ archive, features }) => !('v3' in features) && !archive.includes(MISNUMBERED_MAPPING)))(
+test.each(tables.filter(({ archive }) => !archive.includes(MISNUMBERED_MAPPING)))(
   'the statistics trusted in $archive are true of its rows',
   async (entry) => {
     const table = await unpack(entry);
     const untrue = [];
     for (const file of (await collect(table.files())).filter(({ obstacle }) => !obstacle).slice(0, 2)) {
+      const { fills, deletedPositions = [] } = await table.rowAdjustments(file);
+      expect(deletedPositions.length).toBeLessThanOrEqual(file.rowCount ?? 0);
       const source = {
         path: table.storage.localPath(file.location),
         location: file.location,
-        ...(await table.rowAdjustments(file)),
+        fills,
       };
       const rows = await engine.open([source], table.rewriteLayout().schema, scratchFolder());
       const { stats } = await rows.measure().finally(() => rows.close());

@@ -103,12 +103,10 @@ async function deleteByEquality(id) {
   );
 }
 
-function testSkippedDeletes(table) {
-  test('files that deletes touch are skipped for that reason, and their rows stay deleted', async () => {
-    const touched = (files) => files.filter((file) => file.includes('part=touched'));
-    const { skips } = sectionOf(table.first.report, 'compaction');
-    expect(skips).toMatchObject([{ reason: expect.stringMatching(/delete file/), files: 3 }]);
-    expect(touched(table.first.files)).toEqual(touched(table.before.files));
+function testAppliedDeletes(table) {
+  test('deletes are applied, and their files dropped', async () => {
+    expect(sectionOf(table.first.report, 'compaction').skips).toEqual([]);
+    expect(await spark.rows(`SELECT file_path FROM ${table.id}.delete_files`)).toEqual([]);
     expect(await spark.rows(`SELECT id FROM ${table.id} WHERE part = 'touched'`)).toEqual(['id=10', 'id=4', 'id=8']);
   });
   testTotals(table);
@@ -117,12 +115,12 @@ function testSkippedDeletes(table) {
 describeScenarios('history and delete files', [
   keptHistory('rest_local', 2),
   keptHistory('hadoop_local', 1),
-  { name: 'position deletes', within: catalog('rest_s3'), build: deleteByPosition, also: testSkippedDeletes },
+  { name: 'position deletes', within: catalog('rest_s3'), build: deleteByPosition, also: testAppliedDeletes },
   {
     name: 'equality deletes, which PyIceberg cannot read',
     within: catalog('sqlite_local'),
     peers: ['spark'],
     build: deleteByEquality,
-    also: testSkippedDeletes,
+    also: testAppliedDeletes,
   },
 ]);

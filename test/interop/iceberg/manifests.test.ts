@@ -31,7 +31,14 @@ async function replaceByCopies(table) {
     const location = table.newFileLocation(input, 'copy.parquet');
     mkdirSync(dirname(table.storage.localPath(location)), { recursive: true });
     copyFileSync(table.storage.localPath(input.location), table.storage.localPath(location));
-    const output = { ...input, location, stats: table.recordedStats(input), leaves: new Map(), splitOffsets: [4] };
+    const output = {
+      rowCount: input.rowCount,
+      sizeBytes: input.sizeBytes,
+      location,
+      stats: table.recordedStats(input),
+      leaves: new Map(),
+      splitOffsets: [4],
+    };
     return { id, baseVersion: table.version, layoutId: table.rewriteLayout().id, inputs: [input], outputs: [output] };
   });
   return table.commitRewrite('commit', groups);
