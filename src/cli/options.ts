@@ -1,6 +1,7 @@
 /** Flags that several commands share. Their values are read exactly as in a policy file. */
 import { InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../base/errors.js';
+import { absoluteLocation } from '../policy/addresses.js';
 import { count, oneOf, size, type ValueKind } from '../policy/values.js';
 import { WRITERS, type Writers } from '../table/catalog.js';
 
@@ -18,6 +19,7 @@ export interface GlobalOptions {
 export interface ChangeOptions extends GlobalOptions {
   readonly dryRun?: boolean;
   readonly allowShortRetention?: boolean;
+  readonly trashLocation?: string;
 }
 
 export const TABLE_HELP = 'a path, a URL or catalog.namespace.name';
@@ -50,6 +52,11 @@ export const dryRunOption = (): Option => new Option('--dry-run', 'show what wou
 
 export const shortRetentionOption = (): Option =>
   new Option('--allow-short-retention', "permit a retention under 24 hours, or under the table's own");
+
+export const trashLocationOption = (): Option =>
+  new Option('--trash-location <folder>', "a folder for the trash, instead of the table's own").argParser((input) =>
+    absoluteLocation(input, process.cwd()),
+  );
 
 /** For `addHelpText('after', …)`. */
 export const examples = (...commands: string[]): string =>

@@ -45,6 +45,19 @@ export const printWarnings = (warnings: readonly string[]): void =>
     process.stderr,
   );
 
+/** On stderr, so that it is seen under `--json` too. */
+export function alertOnRescue(
+  { json }: GlobalOptions,
+  table: string,
+  { dryRun, restored = [] }: { readonly dryRun: boolean; readonly restored?: readonly string[] },
+): void {
+  if (!json || dryRun || restored.length === 0) return;
+  printLines(
+    [bad(`alert: ${table}: restored trashed files that the table needs, such as ${restored[0]}`)],
+    process.stderr,
+  );
+}
+
 function classify(error: unknown): [kind: string, exitCode: number] {
   if (error instanceof UsageError) return ['usage', EXIT.usage];
   if (error instanceof RefusalError) return ['refused', EXIT.refused];

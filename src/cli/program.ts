@@ -11,6 +11,8 @@ const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => v
   orphans: () => import('./commands/orphans.js'),
   trash: () => import('./commands/trash.js'),
   history: () => import('./commands/history.js'),
+  rollback: () => import('./commands/rollback.js'),
+  audit: () => import('./commands/audit.js'),
   validate: () => import('./commands/validate.js'),
   plan: () => import('./commands/plan.js'),
   explain: () => import('./commands/explain.js'),

@@ -31,8 +31,10 @@ export const BY_HAND: Settings = {
   'clustering.schedule': 'auto',
   'expiry.schedule': 'auto',
   'orphans.schedule': 'auto',
+  'storage-price': 0,
   compaction: false,
   expiry: false,
+  metadata: false,
   orphans: false,
 };
 
@@ -49,6 +51,7 @@ export async function policyByHand<S extends Section>(
     clustering: section === 'rewrite' ? undefined : false,
     [SWITCHES[section]]: true,
     'allow-short-retention': options.allowShortRetention,
+    'trash-location': options.trashLocation,
     ...flags,
   });
   return policy as ResolvedPolicy & { readonly [K in S]: NonNullable<ResolvedPolicy[K]> };

@@ -1,12 +1,17 @@
 import type { Clock } from '../base/clock.js';
 import { messageOf, RefusalError } from '../base/errors.js';
 import type { ResolvedPolicy } from '../policy/resolved.js';
+import { windowRequest } from '../policy/window.js';
+import { canonicalLocation } from '../storage/location.js';
 import type { Table } from '../table/table.js';
-import { planCompaction } from './compaction/plan.js';
+import { planCompaction, type RewriteTask } from './compaction/plan.js';
 import { compactionReport } from './compaction/results.js';
-import { expireTable } from './expiry/expire.js';
-import { cleanOrphans } from './orphans/clean.js';
-import type { SectionResult, TableReport } from './reports.js';
+import { maintainMetadata } from './metadata/maintain.js';
+import { cleanOrphans, type CleanOptions } from './orphans/clean.js';
+import { foreseeExpiry } from './pricing/own-commits.js';
+import { priceOf } from './pricing/price.js';
+import type { MetadataReport, SectionResult, TableReport } from './reports.js';
+import { totalsOf } from './totals.js';
 
 export const sectionFailure = (error: unknown): SectionResult<never> => ({
   status: error instanceof RefusalError ? 'refused' : 'failed',
@@ -17,19 +22,44 @@ export const sectionFailure = (error: unknown): SectionResult<never> => ({
 export const runSection = <Report>(run: () => Promise<Report>): Promise<SectionResult<Report>> =>
   run().then((report) => ({ status: 'ok', report }), sectionFailure);
 
-/** What a pass would do now, through the same code that does it. Writes nothing. */
-export async function planTable(table: Table, policy: ResolvedPolicy, clock: Clock): Promise<TableReport> {
-  const { rewrite, expiry, orphans } = policy;
-  const options = { ...policy, clock, dryRun: true };
-  return {
-    table: table.name,
-    compaction:
-      rewrite &&
-      (await runSection(async () => {
-        const { preview } = await planCompaction(table, rewrite, clock.now());
-        return compactionReport(preview, [], true);
-      })),
-    expiry: expiry && (await runSection(() => expireTable(table, expiry, options))),
-    orphans: orphans && (await runSection(() => cleanOrphans(table, orphans, options))),
-  };
+/** An old metadata file is an orphan too, and orphan cleanup gets to it first. */
+async function withoutOrphans(table: Table, report: MetadataReport, orphans: readonly string[]) {
+  const trashed = new Set(orphans.map(canonicalLocation));
+  const paths = report.paths.filter((path) => !trashed.has(canonicalLocation(path)));
+  if (paths.length === report.paths.length) return report;
+  const objects = await Promise.all(paths.map((path) => table.storage.stat(path)));
+  return { ...report, paths, deleted: totalsOf(objects.flatMap((object) => object ?? [])) };
+}
+
+/** What a pass would do now, in its order and through the same code, and the price of it. Writes nothing. */
+export async function planTable(
+  table: Table,
+  policy: ResolvedPolicy,
+  clock: Clock,
+  neighbours?: CleanOptions['neighbours'],
+): Promise<TableReport> {
+  const options = { ...policy, clock, neighbours, dryRun: true };
+  const section = <Settings, Report>(settings: Settings | undefined, run: (settings: Settings) => Promise<Report>) =>
+    settings && runSection(() => run(settings));
+  let tasks: readonly RewriteTask[] = [];
+  const caveats: string[] = [];
+
+  const orphans = await section(policy.orphans, (settings) => cleanOrphans(table, settings, options));
+  const compaction = await section(policy.rewrite, async (settings) => {
+    const now = clock.now();
+    const plan = await planCompaction(table, { ...settings, window: windowRequest(policy.window, now) }, now);
+    tasks = plan.tasks;
+    return compactionReport(plan.preview, [], true);
+  });
+  const expiry = await section(policy.expiry, async (settings) => {
+    const foreseen = await foreseeExpiry(table, settings, tasks, options);
+    caveats.push(...foreseen.caveats);
+    return foreseen.report;
+  });
+  const metadata = await section(policy.metadata, async (settings) => {
+    const report = await maintainMetadata(table, settings, options);
+    return withoutOrphans(table, report, orphans?.status === 'ok' ? orphans.report.paths : []);
+  });
+  const report = { table: table.name, compaction, expiry, metadata, orphans };
+  return { ...report, price: priceOf(report, policy.dollarsPerGbMonth, caveats) };
 }

@@ -13,6 +13,7 @@ import type { Settings } from './settings.js';
 export { loadConfig, type Config, type WorkerConfig } from './config.js';
 export { addressesWithHolds } from './holds.js';
 export { patternConflicts, strayPatterns } from './lint.js';
+export { configuredTables } from './neighbours.js';
 export { loadPolicies, type PolicySet } from './policies.js';
 export { ConfigError } from './problems.js';
 export { explainPolicy, resolvePolicy, type Explanation } from './resolve.js';
@@ -27,6 +28,6 @@ export async function resolveWithHolds(
   flags?: Settings,
 ): Promise<ResolvedPolicy> {
   const policy = resolvePolicy(policies, table, flags);
-  if (policy.hold || (!policy.expiry && !policy.orphans)) return policy;
+  if (policy.hold || (!policy.expiry && !policy.orphans && !policy.metadata)) return policy;
   return explainPolicy(policies, table, flags, await addressesWithHolds(policies, lake, table)).policy;
 }

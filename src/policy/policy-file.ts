@@ -70,7 +70,9 @@ export function policyJsonSchema(): object {
 /** A key that exists at another level was most likely indented wrongly. */
 function adviseOnKey(key: string, parent: KeyPath): string | undefined {
   if (parent.length > 0 && key in policySchema.shape) return 'it belongs at the top level: check its indentation';
-  const homes = SETTING_KEYS.filter((known) => leafName(known) === key || known === key).map(sectionOf);
+  const homes = SETTING_KEYS.filter((known) => leafName(known) === key || known === key).flatMap(
+    (known) => sectionOf(known) ?? [],
+  );
   return homes.length > 0 ? `it belongs under ${homes.join(' or ')}` : undefined;
 }
 

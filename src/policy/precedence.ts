@@ -1,7 +1,8 @@
 /** Key by key, which source decides. */
 import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../base/errors.js';
-import { DAY, MiB, MINUTE } from '../base/units.js';
+import { DAY, MiB, MINUTE, SECOND } from '../base/units.js';
+import { USUAL_PATIENCE } from '../table/pruning.js';
 import type { TableSetting, TableSettings } from '../table/table.js';
 import type { Addresses } from './addresses.js';
 import { rankFor, type PolicySet } from './policies.js';
@@ -21,6 +22,7 @@ export const DEFAULTS = {
   schedule: 'auto',
   hold: false,
   'allow-short-retention': false,
+  'storage-price': 0.023,
   window: false,
   'window.timezone': 'UTC',
   compaction: false,
@@ -28,10 +30,20 @@ export const DEFAULTS = {
   'compaction.min-files': 5,
   'compaction.delete-ratio': 0.3,
   'compaction.settle': 10 * MINUTE,
+  'compaction.sole-compactor': false,
+  'compaction.partition-spec': 'own',
   clustering: false,
   expiry: false,
   'expiry.older-than': 5 * DAY,
   'expiry.keep-last': 10,
+  'expiry.writer-idle': USUAL_PATIENCE.idleMs,
+  'expiry.trash': false,
+  'expiry.grace': 3 * SECOND,
+  metadata: false,
+  'metadata.min-manifests': 8,
+  'metadata.older-than': DAY,
+  'metadata.drop-unused': true,
+  'metadata.checkpoint': true,
   orphans: false,
   'orphans.older-than': 3 * DAY,
   'orphans.trash': 7 * DAY,

@@ -1,12 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import { RefusalError, UsageError } from '../base/errors.js';
-import type { Clustering, Table } from '../table/table.js';
+import type { Clustering, Table, WriterPatience } from '../table/table.js';
 import { addressesOf, type Addresses } from './addresses.js';
 import type { PolicySet } from './policies.js';
 import { decide, DEFAULTS, fallbackTiers, policyTiers, type Decision, type Tier } from './precedence.js';
-import { readProperties } from './properties.js';
-import type { ResolvedPolicy, RewritePolicy, Schedule, Window } from './resolved.js';
-import { kindOf, sectionOf, type SettingKey, type Settings, type SettingValue, type Stated } from './settings.js';
+import { limitProperties } from './property-limits.js';
+import type {
+  ExpiryPolicy,
+  MetadataPolicy,
+  OrphansPolicy,
+  ResolvedPolicy,
+  RewritePolicy,
+  Schedule,
+  Window,
+} from './resolved.js';
+import { kindOf, type SettingKey, type Settings, type SettingValue } from './settings.js';
 import { showClustering } from './values.js';
 
 export type PolicySubject = Pick<Table, 'name' | 'location' | 'properties' | 'settings'>;
@@ -26,43 +34,14 @@ export interface Explanation {
   readonly notes: readonly string[];
 }
 
-const RETENTION_KEYS = [
-  'expiry.older-than',
-  'expiry.keep-last',
-  'expiry.log-older-than',
-  'orphans.older-than',
-  'orphans.trash',
-] as const;
-
-/** Whoever can alter a table can set its properties, so they may keep more than the operator's policy, never less. */
-function limitProperties(table: PolicySubject, policies: readonly Tier[], notes: string[]): Stated {
-  const stated = readProperties(table.name, table.properties);
-  const settings = { ...stated.settings };
-  const ignore = (key: SettingKey, reason: string): void => {
-    delete settings[key];
-    notes.push(`${stated.sourceOf(key)} is ignored: ${reason}`);
-  };
-  if (settings['allow-short-retention']) ignore('allow-short-retention', 'only a policy or a flag can allow that');
-  for (const section of ['expiry', 'orphans'] as const) {
-    const declared = policies.flat().some((policy) => policy.settings[section] !== undefined);
-    if (!declared || settings[section] === undefined) continue;
-    const switched = settings[section] ? decide(table.name, policies, section) : undefined;
-    if (switched?.value === false) ignore(section, `${switched.source} turns ${section} off`);
-    for (const key of RETENTION_KEYS.filter((retention) => sectionOf(retention) === section)) {
-      const asked = settings[key];
-      if (asked === undefined) continue;
-      const floor = decide(table.name, [...policies, ...fallbackTiers(table.settings)], key);
-      if (floor && asked < floor.value) ignore(key, `it would shorten the retention from ${floor.source}`);
-    }
-  }
-  return { ...stated, settings };
-}
+const unlessOff = (value: number | false): number | undefined => (value === false ? undefined : value);
 
 /** Looks values up, and keeps a record of each with its source. */
 class Resolver {
   readonly values: EffectiveValue[] = [];
   readonly notes: string[] = [];
   private readonly tiers: readonly Tier[];
+  private patience: WriterPatience | undefined;
 
   constructor(
     private readonly table: PolicySubject,
@@ -88,21 +67,54 @@ class Resolver {
       allowShortRetention,
       window: this.value('window') ? this.window() : undefined,
       rewrite: this.rewrite(schedule),
-      expiry: this.value('expiry')
-        ? {
-            schedule: this.optional('expiry.schedule') ?? schedule,
-            olderThanMs: this.value('expiry.older-than'),
-            keepLast: this.value('expiry.keep-last'),
-            logOlderThanMs: this.optional('expiry.log-older-than'),
-          }
-        : undefined,
-      orphans: this.value('orphans')
-        ? {
-            schedule: this.optional('orphans.schedule') ?? schedule,
-            olderThanMs: this.value('orphans.older-than'),
-            trashMs: this.value('orphans.trash'),
-          }
-        : undefined,
+      expiry: this.value('expiry') ? this.expiry(schedule) : undefined,
+      metadata: this.value('metadata') ? this.metadata(schedule) : undefined,
+      orphans: this.value('orphans') ? this.orphans(schedule) : undefined,
+      trashLocation: this.optional('trash-location', 'orphans.trash-location'),
+      dollarsPerGbMonth: this.value('storage-price'),
+    };
+  }
+
+  /** Orphan cleanup waits for the same writers as expiry, whether or not that runs. */
+  private writers(): WriterPatience {
+    return (this.patience ??= {
+      idleMs: this.value('expiry.writer-idle'),
+      markerKeys: this.optional('expiry.writer-keys') ?? [],
+    });
+  }
+
+  private expiry(schedule: Schedule): ExpiryPolicy {
+    return {
+      schedule: this.optional('expiry.schedule') ?? schedule,
+      olderThanMs: this.value('expiry.older-than'),
+      keepLast: this.value('expiry.keep-last'),
+      logOlderThanMs: this.optional('expiry.log-older-than'),
+      writers: this.writers(),
+      consumers: Object.entries(this.optional('expiry.consumers') ?? {}).map(([name, lagMs]) => ({ name, lagMs })),
+      keep: this.optional('expiry.keep'),
+      trashMs: unlessOff(this.value('expiry.trash')),
+      graceMs: this.value('expiry.grace'),
+    };
+  }
+
+  private metadata(schedule: Schedule): MetadataPolicy {
+    return {
+      schedule: this.optional('metadata.schedule') ?? schedule,
+      minManifests: unlessOff(this.value('metadata.min-manifests')),
+      olderThanMs: unlessOff(this.value('metadata.older-than')),
+      dropUnused: this.value('metadata.drop-unused'),
+      checkpoint: this.value('metadata.checkpoint'),
+    };
+  }
+
+  private orphans(schedule: Schedule): OrphansPolicy {
+    return {
+      schedule: this.optional('orphans.schedule') ?? schedule,
+      olderThanMs: this.value('orphans.older-than'),
+      trashMs: this.value('orphans.trash'),
+      maxShare: this.optional('orphans.max-share'),
+      exclusivePaths: this.optional('orphans.exclusive-paths'),
+      writers: this.writers(),
     };
   }
 
@@ -149,6 +161,9 @@ class Resolver {
       deleteRatio: this.value('compaction.delete-ratio'),
       settleMs: this.value('compaction.settle'),
       groupBytes: this.optional('compaction.group-size'),
+      purgeDeletesWithinMs: this.optional('compaction.purge-deletes-within'),
+      soleCompactor: this.value('compaction.sole-compactor'),
+      partitionSpec: this.value('compaction.partition-spec'),
       clustering: this.clustering(clusters),
     };
   }

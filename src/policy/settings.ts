@@ -1,4 +1,5 @@
 /** Every setting, by the dotted key that it has in a policy file and after `dredge.` in a table's properties. */
+import * as cleanup from './retention-values.js';
 import * as kinds from './values.js';
 import type { ValueKind } from './values.js';
 
@@ -10,6 +11,8 @@ export const SETTINGS = {
   schedule: setting(kinds.schedule, 'auto, or a cron expression.'),
   hold: setting(kinds.boolean, 'A legal hold: nothing is expired or deleted, not even by hand.'),
   'allow-short-retention': setting(kinds.boolean, "Permits a retention under 24 hours, or under the table's own."),
+  'trash-location': setting(cleanup.folder, "A folder for the trash, instead of the table's own _dredge/trash."),
+  'storage-price': setting(cleanup.dollars, 'Dollars per GB-month, by which plans price the space that they free.'),
   window: setting(kinds.boolean, 'When the service may work.'),
   'window.hours': setting(kinds.hours, 'Such as "01:00-05:00". It may cross midnight.'),
   'window.timezone': setting(kinds.timezone, 'Such as Asia/Shanghai. By default UTC.'),
@@ -20,6 +23,18 @@ export const SETTINGS = {
   'compaction.delete-ratio': setting(kinds.ratio, 'The share of deleted rows from which a file is rewritten.'),
   'compaction.settle': setting(kinds.duration, 'How long new data is left alone.'),
   'compaction.group-size': setting(kinds.size, 'The most input that one job takes.'),
+  'compaction.purge-deletes-within': setting(
+    kinds.duration,
+    'Deleted rows and dropped columns leave the live files this soon.',
+  ),
+  'compaction.sole-compactor': setting(
+    kinds.boolean,
+    'Nothing else compacts the table, so equality deletes may be converted.',
+  ),
+  'compaction.partition-spec': setting(
+    kinds.partitionSpec,
+    "current moves old files to the table's present partitioning.",
+  ),
   clustering: setting(kinds.boolean, 'Orders the rows that are rewritten.'),
   'clustering.schedule': ownSchedule,
   'clustering.zorder': setting(kinds.zorder, 'Columns to Z-order by.'),
@@ -29,10 +44,34 @@ export const SETTINGS = {
   'expiry.older-than': setting(kinds.duration, 'Younger versions are kept.'),
   'expiry.keep-last': setting(kinds.count, 'This many of the newest versions are kept, however old.'),
   'expiry.log-older-than': setting(kinds.duration, "Younger entries of a Delta table's log are kept."),
+  'expiry.writer-idle': setting(kinds.duration, "How long an idle streaming writer's position is kept."),
+  'expiry.writer-keys': setting(cleanup.names, "More snapshot summary keys that hold a writer's position."),
+  'expiry.consumers': setting(cleanup.lags, 'Readers that follow the history, each with its greatest lag.'),
+  'expiry.keep': setting(cleanup.tiers, 'For how many days, weeks, months and years the closing version is kept.'),
+  'expiry.trash': setting(
+    cleanup.orOff(kinds.duration),
+    'How long expired files can be restored. By default they are deleted.',
+  ),
+  'expiry.grace': setting(kinds.duration, 'The wait, and second look, between an expiry and its deletions.'),
+  metadata: setting(kinds.boolean, 'Tidies the files that describe the table.'),
+  'metadata.schedule': ownSchedule,
+  'metadata.min-manifests': setting(
+    cleanup.orOff(kinds.count),
+    'Manifests are rewritten once that saves a reader this many.',
+  ),
+  'metadata.older-than': setting(
+    cleanup.orOff(kinds.duration),
+    'Metadata files that the table no longer names go at this age.',
+  ),
+  'metadata.drop-unused': setting(kinds.boolean, 'Drops the schemas and partition specs that nothing uses.'),
+  'metadata.checkpoint': setting(kinds.boolean, 'Checkpoints a Delta log that is due for it.'),
   orphans: setting(kinds.boolean, 'Moves files that no version names to the trash.'),
   'orphans.schedule': ownSchedule,
   'orphans.older-than': setting(kinds.duration, 'Younger files are left, since a writer may yet commit them.'),
   'orphans.trash': setting(kinds.duration, 'How long trashed files can be restored.'),
+  'orphans.trash-location': setting(cleanup.folder, 'Another place to write trash-location.'),
+  'orphans.max-share': setting(kinds.ratio, "A run stops if more of the table's bytes than this look orphaned."),
+  'orphans.exclusive-paths': setting(cleanup.folders, 'Custom data and metadata folders that no other table uses.'),
 };
 
 export type SettingKey = keyof typeof SETTINGS;
@@ -42,7 +81,7 @@ export type SettingValue<K extends SettingKey> = ReturnType<(typeof SETTINGS)[K]
 export type Settings = { readonly [K in SettingKey]?: SettingValue<K> };
 
 export const SETTING_KEYS = Object.keys(SETTINGS) as SettingKey[];
-export const SECTIONS = ['window', 'compaction', 'clustering', 'expiry', 'orphans'] as const;
+export const SECTIONS = ['window', 'compaction', 'clustering', 'expiry', 'metadata', 'orphans'] as const;
 export type Section = (typeof SECTIONS)[number];
 
 export const kindOf = (key: SettingKey): ValueKind<unknown> => SETTINGS[key].kind;

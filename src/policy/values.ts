@@ -76,6 +76,8 @@ export const oneOf = <const T extends string>(choices: readonly T[]): ValueKind<
     return choice;
   });
 
+export const partitionSpec = oneOf(['own', 'current']);
+
 const NAMED_SCHEDULES = new Map([
   ['auto', 'auto'],
   ['hourly', '0 * * * *'],

@@ -46,6 +46,7 @@ export interface PassTarget extends TableIdentity {
 
 interface PassOptions {
   readonly allowShortRetention?: boolean;
+  readonly onlyFolds?: boolean;
   readonly onProgress?: (progress: PassProgress) => void;
 }
 
@@ -89,11 +90,11 @@ export class Maintainer {
   async pass(
     { key, table, uuid }: PassTarget,
     sections: readonly Section[],
-    { allowShortRetention, onProgress }: PassOptions = {},
+    { allowShortRetention, onlyFolds, onProgress }: PassOptions = {},
   ): Promise<PassResult> {
     if (sections.length === 0) return { report: { table } };
     try {
-      const state = { table, uuid, sections, allowShortRetention, failures: 0, report: { table } };
+      const state = { table, uuid, sections, allowShortRetention, onlyFolds, failures: 0, report: { table } };
       return await this.flows.run(key, state, onProgress);
     } catch (error) {
       return { report: { table, error: messageOf(error) } };

@@ -1,7 +1,7 @@
 import { mapConcurrently } from '../base/concurrency.js';
 import { messageOf } from '../base/errors.js';
 import { planTable, type TableReport } from '../maintenance/index.js';
-import { resolvePolicy, resolveWithHolds, type PolicySet, type Selection } from '../policy/index.js';
+import { configuredTables, resolvePolicy, resolveWithHolds, type PolicySet, type Selection } from '../policy/index.js';
 import type { Table } from '../table/table.js';
 import { targetOf, type Maintainer, type Parts } from './maintainer.js';
 import type { PassProgress } from './pass/payloads.js';
@@ -49,7 +49,9 @@ export function planTables(
   { allowShortRetention }: RunOptions = {},
 ): Promise<TableReport[]> {
   const flags = { 'allow-short-retention': allowShortRetention };
-  const plan = async (table: Table) => planTable(table, await resolveWithHolds(policies, lake, table, flags), clock);
+  const neighbours = () => configuredTables(policies, lake, clock.now());
+  const plan = async (table: Table) =>
+    planTable(table, await resolveWithHolds(policies, lake, table, flags), clock, neighbours);
   return reportOnEach({ lake }, selection, PLANS_AT_ONCE, plan);
 }
 

@@ -4,14 +4,15 @@ import { messageOf } from '../base/errors.js';
 import type { TableReport } from '../maintenance/index.js';
 import { resolvePolicy, selectTables, type PolicySet } from '../policy/index.js';
 import type { ResolvedPolicy } from '../policy/resolved.js';
+import { isWindowOpen } from '../policy/window.js';
 import { cronKey, CronTimers, type Cron } from './cron-timers.js';
 import { targetOf, type Maintainer, type PassTarget } from './maintainer.js';
-import { isSetback, logPass } from './outcomes.js';
+import { graceEndsAt, isSetback, logPass } from './outcomes.js';
 import {
   cronOf,
   declaredSections,
   isAutoDue,
-  isWindowOpen,
+  isTrashCheckDue,
   remember,
   type Intervals,
   type LastRun,
@@ -159,29 +160,38 @@ export class Scheduler {
     if (watched.key !== target.key) watched.lastRuns = {};
     Object.assign(watched, { key: target.key, policy, error: undefined });
     if (!this.isStopped) for (const [, cron] of cronsOf(watched)) this.timers.add(cron);
-    return { ...target, policy, version: String(table.version) };
+    return { ...target, policy, version: String(table.version), canFold: table.deleteFiles !== undefined };
   }
 
   private dueSections({ fired, lastRuns }: Watched, found: Sighting): Section[] {
     const [{ policy }, now] = [found, this.maintainer.parts.clock.now()];
-    if (this.isStopped || !isWindowOpen(policy.window, now)) return [];
-    return declaredSections(policy).filter((section) =>
-      cronOf(policy, section) ? fired.has(section) : isAutoDue(section, found, lastRuns[section], now, this.intervals),
-    );
+    if (this.isStopped) return [];
+    const isOpen = isWindowOpen(policy.window, now);
+    const due = declaredSections(policy).filter((section) => {
+      const last = lastRuns[section];
+      if (!cronOf(policy, section)) {
+        const mayRun = isOpen || (section === 'compaction' && found.canFold);
+        return mayRun && isAutoDue(section, found, last, now, this.intervals);
+      }
+      const hasGraceEnded = section === 'expiry' && last?.setbacks === 0 && now >= (last.againAt ?? Infinity);
+      return isOpen && (fired.has(section) || hasGraceEnded);
+    });
+    // Orphan cleanup checks the trash itself, unless it is refused.
+    const isCovered = due.includes('orphans') && !policy.hold;
+    return !isCovered && isTrashCheckDue(found, lastRuns, now, this.intervals) ? ['trash', ...due] : due;
   }
 
   private async pass(watched: Watched, found: Sighting & PassTarget, sections: readonly Section[]): Promise<void> {
     if (sections.length === 0) return;
     const { clock, logger } = this.maintainer.parts;
     for (const section of sections) watched.fired.delete(section);
-    const { report, settlesAt } = await this.maintainer.pass(found, sections);
+    const wasWindowOpen = isWindowOpen(found.policy.window, clock.now());
+    const { report, settlesAt } = await this.maintainer.pass(found, sections, { onlyFolds: !wasWindowOpen });
     if (this.isStopped && report.error !== undefined) return; // Cut short, not failed.
     const now = clock.now();
+    const againAt: Partial<Record<Section, number>> = { compaction: settlesAt, expiry: graceEndsAt(report) };
     for (const section of sections) {
-      const end = {
-        isSetback: isSetback(report, section),
-        settlesAt: section === 'compaction' ? settlesAt : undefined,
-      };
+      const end = { isSetback: isSetback(report, section), againAt: againAt[section], wasWindowOpen };
       watched.lastRuns[section] = remember(section, found, watched.lastRuns[section], end, now, this.intervals);
     }
     watched.lastPassAt = new Date(now).toISOString();

@@ -49,7 +49,8 @@ describe.each(FORMATS)('%s', (format) => {
     expect(await listTrash(table)).toMatchObject([{ run: report.run, paths: [orphan] }]);
 
     await restoreTrash(table, { run: report.run });
-    expect(contentsOf(location)).toEqual(before);
+    const after = Object.entries(contentsOf(location)).filter(([path]) => !path.startsWith('_dredge/audit/'));
+    expect(Object.fromEntries(after)).toEqual(before);
   });
 
   test("purges the trash once it has had its time, by the store's clock", async () => {

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { RefusalError } from '../../src/base/errors.js';
 import { selectTables } from '../../src/policy/index.js';
-import { Maintainer, runTables } from '../../src/scheduler/index.js';
+import { logPass, Maintainer, runTables } from '../../src/scheduler/index.js';
+import { targetOf } from '../../src/scheduler/maintainer.js';
 import { openEmbeddedQueue } from '../../src/scheduler/queue/embedded.js';
 import { eventually, gate, logger } from './queue-contract.js';
 import { COMPACT, createSite, hooked, statuses, TIDY } from './site.js';
@@ -28,7 +29,7 @@ async function startWorker({ parts }, { hook = () => {}, ...changes } = {}) {
   await maintainer.work();
   const run = async (...only) =>
     runTables(maintainer, parts.policies, await selectTables(parts.policies, parts.lake, only));
-  return { run, close };
+  return { run, close, maintainer };
 }
 
 const storedTasks = (table) => table.listing().filter((path) => path.startsWith('_dredge/rewrites/'));
@@ -174,4 +175,20 @@ test('a stopping worker commits the group it has, and another finishes the pass 
   expect(await table.files()).toHaveLength(3);
   expect(await table.rows()).toEqual(table.written());
   expect(storedTasks(table)).toEqual([]);
+});
+
+test('the service restores a trashed file that a writer commits late, and logs an error', async () => {
+  const site = await createSite({ 'allow-short-retention': true, orphans: { 'older-than': '0s' } });
+  const table = await site.addTable('events');
+  writeFileSync(join(table.location, 'late.parquet'), 'late');
+  const { run, maintainer } = await startWorker(site);
+  await run();
+  const add = { path: 'late.parquet', size: 4, partitionValues: { part: '0' }, modificationTime: 0, dataChange: true };
+  table.commit([{ add }]);
+
+  const { report } = await maintainer.pass(targetOf(await site.parts.lake.loadTable(table.name)), ['trash']);
+  expect(existsSync(join(table.location, 'late.parquet'))).toBe(true);
+  const log = { error: vi.fn(), debug: vi.fn() };
+  logPass(log, report);
+  expect(log.error).toHaveBeenCalledWith(expect.objectContaining({ files: 1 }), expect.stringContaining('restored'));
 });

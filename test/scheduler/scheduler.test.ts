@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/base/units.js';
 import { loadConfig, loadPolicies } from '../../src/policy/index.js';
+import { isWindowOpen, windowOpenedAt } from '../../src/policy/window.js';
 import { LivePolicies } from '../../src/scheduler/live-policies.js';
-import { isWindowOpen } from '../../src/scheduler/schedule.js';
 import { Scheduler } from '../../src/scheduler/scheduler.js';
 import { scratchFolder } from '../support/scratch.js';
 import { gate, logger } from './queue-contract.js';
@@ -39,7 +39,12 @@ async function startScheduler(policy, names = ['a']) {
   const maintainer = {
     parts: { lake, logger, clock: { now: () => Date.now() } },
     policies: new LivePolicies(config, logger, await loadPolicies(config)),
-    pass: ({ table }, sections) => (passes.push(`${table.slice(5)}: ${sections.join(' ')}`), result(table)),
+    pass({ table }, sections, { onlyFolds }) {
+      passes.push(
+        `${table.slice(5)}: ${sections.join(' ')}${onlyFolds && sections.includes('compaction') ? ' (folds)' : ''}`,
+      );
+      return result(table);
+    },
   };
   const scheduler = new Scheduler(maintainer, { lookMs: MINUTE, expiryMs: HOUR, orphansMs: DAY });
   onTestFinished(() => (scheduler.stop(), void vi.useRealTimers()));
@@ -55,12 +60,12 @@ async function startScheduler(policy, names = ['a']) {
 
 test('auto compacts a table when it has changed, and expires and cleans it at longer intervals', async () => {
   const { tables, after } = await startScheduler(ALL);
-  expect(await after(0)).toEqual(['a: compaction expiry orphans']);
+  expect(await after(0)).toEqual(['a: orphans compaction expiry']);
   expect(await after(MINUTE)).toEqual([]);
   tables.get('a').version++;
   expect(await after(MINUTE)).toEqual(['a: compaction']);
-  expect(await after(HOUR)).toEqual(['a: expiry']);
-  expect(await after(DAY)).toEqual(['a: expiry orphans']);
+  expect(await after(HOUR)).toEqual(['a: trash expiry']);
+  expect(await after(DAY)).toEqual(['a: orphans expiry']);
 });
 
 test('an unchanged table is compacted again when its files have settled', async () => {
@@ -148,4 +153,39 @@ test('a window crosses midnight, excludes its end, and follows daylight saving',
   const isOpen = (time) => isWindowOpen(window, Date.parse(`2030-${time}:00Z`));
   expect(['01-10T03:59', '01-10T04:00', '01-10T05:30', '01-10T06:00'].map(isOpen)).toEqual([false, true, true, false]);
   expect(['07-10T03:00', '07-10T05:30'].map(isOpen)).toEqual([true, false]);
+});
+
+test('a window that crosses midnight opened the day before', () => {
+  const window = { startMinute: 23 * 60, endMinute: 60, timezone: 'UTC' };
+  expect(windowOpenedAt(window, Date.parse('2030-01-10T00:30:20Z'))).toBe(Date.parse('2030-01-09T23:00Z'));
+});
+
+test('delete files are folded outside the window, and an unchanged table is compacted when it opens', async () => {
+  const { tables, after } = await startScheduler('window: { hours: "22:00-02:00" }\ncompaction: {}\nexpiry: {}');
+  tables.get('a').deleteFiles = {};
+  expect(await after(0)).toEqual(['a: compaction (folds)']);
+  expect(await after(HOUR)).toEqual([]);
+  expect(await after(9 * HOUR)).toEqual(['a: compaction expiry']);
+});
+
+test('the trash is checked between orphan runs, only after a change and not at every look', async () => {
+  const { tables, after } = await startScheduler('orphans: {}');
+  await after(0);
+  expect(await after(HOUR)).toEqual([]);
+  tables.get('a').version++;
+  expect(await after(MINUTE)).toEqual(['a: trash']);
+  tables.get('a').version++;
+  expect(await after(MINUTE)).toEqual([]);
+  expect(await after(3 * MINUTE)).toEqual(['a: trash']);
+});
+
+test('an expiry runs again when its grace ends, whatever its schedule', async () => {
+  const { after, result } = await startScheduler('expiry: { schedule: "30 12 * * *", grace: 10m }');
+  const deferred = { files: 1, bytes: 1, dueAt: new Date(START + 40 * MINUTE).toISOString() };
+  const report = { expiredVersions: [], deleted: { files: 0 }, upkeep: [], deferred };
+  result.mockResolvedValueOnce({ report: { expiry: { status: 'ok', report } } });
+  await after(0);
+  expect(await after(31 * MINUTE)).toEqual(['a: expiry']);
+  expect(await after(8 * MINUTE)).toEqual([]);
+  expect(await after(MINUTE)).toEqual(['a: expiry']);
 });

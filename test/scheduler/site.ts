@@ -18,7 +18,7 @@ export const COMPACT = { compaction: { 'min-files': 2, settle: '0s' } };
 export const TIDY = {
   ...COMPACT,
   'allow-short-retention': true,
-  expiry: { 'older-than': '0s', 'keep-last': 1 },
+  expiry: { 'older-than': '0s', 'keep-last': 1, grace: '0s' },
   orphans: { 'older-than': '0s' },
 };
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { compactTable } from '../../maintenance/compaction/compact.js';
 import type { CompactionReport } from '../../maintenance/reports.js';
-import { count, size, sort, zorder } from '../../policy/values.js';
+import { count, duration, partitionSpec, size, sort, zorder } from '../../policy/values.js';
 import type { Clustering, Table } from '../../table/table.js';
 import type { Context } from '../context.js';
 import { type ChangeOptions, dryRunOption, examples, valueOption } from '../options.js';
@@ -18,6 +18,9 @@ interface CompactOptions extends ChangeOptions {
   readonly where?: string;
   readonly purge?: boolean;
   readonly all?: boolean;
+  readonly purgeDeletesWithin?: number;
+  readonly soleCompactor?: boolean;
+  readonly partitionSpec?: 'own' | 'current';
 }
 
 export function compactionExitCode({ results }: Pick<CompactionReport, 'results'>): number {
@@ -30,6 +33,9 @@ async function compact(table: Table, context: Context, options: CompactOptions):
     'compaction.target-size': options.targetSize,
     'compaction.min-files': options.minFiles,
     'compaction.settle': 0,
+    'compaction.purge-deletes-within': options.purgeDeletesWithin,
+    'compaction.sole-compactor': options.soleCompactor,
+    'compaction.partition-spec': options.partitionSpec,
     clustering: options.zorder || options.sort ? true : undefined,
     'clustering.zorder': options.zorder,
     'clustering.sort': options.sort,
@@ -53,6 +59,17 @@ export function register(program: Command): void {
     .addOption(valueOption('--sort <columns>', 'sort by these columns, such as "a,b desc nulls first"', sort))
     .option('--where <condition>', 'take only files that may hold a matching row; files are rewritten whole')
     .option('--purge', 'take every file that holds deleted data')
+    .addOption(
+      valueOption('--purge-deletes-within <duration>', 'take those that are due under this deadline', duration),
+    )
+    .option('--sole-compactor', 'nothing else compacts this table, so equality deletes may become position deletes')
+    .addOption(
+      valueOption(
+        '--partition-spec <own|current>',
+        'current moves old files to the present partitioning',
+        partitionSpec,
+      ),
+    )
     .option('--all', 'take every file')
     .addOption(dryRunOption())
     .addHelpText(

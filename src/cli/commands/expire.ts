@@ -3,7 +3,15 @@ import { expireTable } from '../../maintenance/expiry/expire.js';
 import { count, duration } from '../../policy/values.js';
 import type { Table } from '../../table/table.js';
 import type { Context } from '../context.js';
-import { type ChangeOptions, dryRunOption, examples, shortRetentionOption, valueOption } from '../options.js';
+import {
+  type ChangeOptions,
+  dryRunOption,
+  examples,
+  shortRetentionOption,
+  trashLocationOption,
+  valueOption,
+} from '../options.js';
+import { alertOnRescue } from '../output.js';
 import { expiryLines, underTable } from '../render/reports.js';
 import { policyByHand, tableCommand } from '../table-command.js';
 
@@ -11,6 +19,7 @@ interface ExpireOptions extends ChangeOptions {
   readonly olderThan?: number;
   readonly keepLast?: number;
   readonly logOlderThan?: number;
+  readonly trash?: number;
 }
 
 async function expire(table: Table, context: Context, options: ExpireOptions): Promise<void> {
@@ -18,8 +27,11 @@ async function expire(table: Table, context: Context, options: ExpireOptions): P
     'expiry.older-than': options.olderThan,
     'expiry.keep-last': options.keepLast,
     'expiry.log-older-than': options.logOlderThan,
+    'expiry.trash': options.trash,
+    'expiry.grace': 0,
   });
   const report = await expireTable(table, policy.expiry, { ...policy, clock: context.clock, dryRun: options.dryRun });
+  alertOnRescue(options, table.name, report);
   context.print({ table: table.name, ...report }, () => underTable(table.name, expiryLines(report, report.dryRun)));
 }
 
@@ -29,6 +41,8 @@ export function register(program: Command): void {
     .addOption(valueOption('--older-than <duration>', 'keep younger versions, such as 7d', duration))
     .addOption(valueOption('--keep-last <n>', 'keep this many of the newest versions, however old', count))
     .addOption(valueOption('--log-older-than <duration>', "keep younger entries of a Delta table's log", duration))
+    .addOption(valueOption('--trash <duration>', 'keep the files in the trash for this long', duration))
+    .addOption(trashLocationOption())
     .addOption(shortRetentionOption())
     .addOption(dryRunOption())
     .addHelpText('after', examples('expire ./lake/events --older-than 7d --keep-last 10 --dry-run'));

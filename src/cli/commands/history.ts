@@ -1,26 +1,19 @@
 import type { Command } from 'commander';
+import { versionReport } from '../../maintenance/history/report.js';
 import { examples } from '../options.js';
+import { versionLines } from '../render/history.js';
 import { underTable } from '../render/reports.js';
-import { titledColumns, utcTime } from '../render/text.js';
 import { tableCommand } from '../table-command.js';
 
 export function register(program: Command): void {
   tableCommand(program, 'history', async (table, { print }) => {
     const versions = (await table.versions()).map((version) => ({
-      ...version,
-      createdAt: new Date(version.createdAt).toISOString(),
+      ...versionReport(version),
       current: version.id === table.version,
     }));
-    print({ table: table.name, versions }, () => {
-      const rows = versions.map(({ id, createdAt, operation, refs, current }) => [
-        String(id),
-        utcTime(createdAt),
-        operation,
-        [...(current ? ['(current)'] : []), ...refs].join(' '),
-      ]);
-      const titles = ['version', 'committed', 'operation', 'refs'];
-      return underTable(table.name, rows.length > 0 ? titledColumns([titles, ...rows], [0]) : ['No versions yet']);
-    });
+    print({ table: table.name, versions }, () =>
+      underTable(table.name, versions.length > 0 ? versionLines(versions) : ['No versions yet']),
+    );
   })
     .description("list a table's versions, oldest first")
     .addHelpText('after', examples('history ./lake/events'));

@@ -1,19 +1,35 @@
 import type { Command } from 'commander';
 import { cleanOrphans } from '../../maintenance/orphans/clean.js';
-import { duration } from '../../policy/values.js';
+import { configuredTables } from '../../policy/index.js';
+import { duration, ratio } from '../../policy/values.js';
 import type { Table } from '../../table/table.js';
 import type { Context } from '../context.js';
-import { type ChangeOptions, dryRunOption, examples, shortRetentionOption, valueOption } from '../options.js';
+import {
+  type ChangeOptions,
+  dryRunOption,
+  examples,
+  shortRetentionOption,
+  trashLocationOption,
+  valueOption,
+} from '../options.js';
+import { alertOnRescue } from '../output.js';
 import { orphansLines, underTable } from '../render/reports.js';
 import { policyByHand, tableCommand } from '../table-command.js';
 
 interface OrphansOptions extends ChangeOptions {
   readonly olderThan?: number;
+  readonly maxShare?: number;
 }
 
 async function orphans(table: Table, context: Context, options: OrphansOptions): Promise<void> {
-  const policy = await policyByHand(context, table, 'orphans', options, { 'orphans.older-than': options.olderThan });
-  const report = await cleanOrphans(table, policy.orphans, { ...policy, clock: context.clock, dryRun: options.dryRun });
+  const { policies, lake, clock } = context;
+  const policy = await policyByHand(context, table, 'orphans', options, {
+    'orphans.older-than': options.olderThan,
+    'orphans.max-share': options.maxShare,
+  });
+  const neighbours = () => configuredTables(policies, lake, clock.now());
+  const report = await cleanOrphans(table, policy.orphans, { ...policy, clock, neighbours, dryRun: options.dryRun });
+  alertOnRescue(options, table.name, report);
   context.print({ table: table.name, ...report }, () => underTable(table.name, orphansLines(report, true)));
 }
 
@@ -21,6 +37,10 @@ export function register(program: Command): void {
   tableCommand(program, 'orphans', orphans)
     .description("move files that no version names to the table's trash")
     .addOption(valueOption('--older-than <duration>', 'leave younger files, such as 3d', duration))
+    .addOption(
+      valueOption('--max-share <share>', "stop if more of the table's bytes look orphaned; 100% confirms any", ratio),
+    )
+    .addOption(trashLocationOption())
     .addOption(shortRetentionOption())
     .addOption(dryRunOption())
     .addHelpText('after', examples('orphans ./lake/events --dry-run', 'orphans ./lake/events --older-than 7d'));

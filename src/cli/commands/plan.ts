@@ -3,29 +3,42 @@ import { mapConcurrently } from '../../base/concurrency.js';
 import { messageOf, UsageError } from '../../base/errors.js';
 import { planTable } from '../../maintenance/plan-table.js';
 import type { TableReport } from '../../maintenance/reports.js';
-import { resolveWithHolds, selectTables } from '../../policy/index.js';
+import { configuredTables, resolveWithHolds, selectTables } from '../../policy/index.js';
+import { dollars } from '../../policy/retention-values.js';
 import { type Context, withContext } from '../context.js';
-import { examples, type GlobalOptions, TABLE_HELP } from '../options.js';
+import { type ChangeOptions, examples, shortRetentionOption, TABLE_HELP, valueOption } from '../options.js';
 import { EXIT, printWarnings } from '../output.js';
 import { withProgress } from '../progress.js';
+import { inWords, sumOfPrices } from '../render/price.js';
 import { tableReportLines } from '../render/reports.js';
 import { selectionWarnings } from '../render/selection.js';
 import { muted, plural } from '../render/text.js';
 
+interface PlanOptions extends ChangeOptions {
+  readonly storagePrice?: number;
+}
+
 const TABLES_AT_ONCE = 4;
 
-async function planOne({ policies, lake, clock }: Context, address: string): Promise<[TableReport, number]> {
+async function planOne(
+  { policies, lake, clock }: Context,
+  address: string,
+  options: PlanOptions,
+): Promise<[TableReport, number]> {
   try {
     const table = await lake.loadTable(address);
-    const report = await planTable(table, await resolveWithHolds(policies, lake, table), clock);
-    const failed = [report.compaction, report.expiry, report.orphans].some((section) => section?.status === 'failed');
+    const flags = { 'storage-price': options.storagePrice, 'allow-short-retention': options.allowShortRetention };
+    const neighbours = () => configuredTables(policies, lake, clock.now());
+    const report = await planTable(table, await resolveWithHolds(policies, lake, table, flags), clock, neighbours);
+    const sections = [report.orphans, report.compaction, report.expiry, report.metadata];
+    const failed = sections.some((section) => section?.status === 'failed');
     return [report, failed ? EXIT.failed : EXIT.done];
   } catch (error) {
     return [{ table: address, error: messageOf(error) }, error instanceof UsageError ? EXIT.usage : EXIT.failed];
   }
 }
 
-async function plan(context: Context, only: string[], options: GlobalOptions): Promise<void> {
+async function plan(context: Context, only: string[], options: PlanOptions): Promise<void> {
   if (only.length === 0 && context.config.file === undefined) {
     throw new UsageError('there is no dredge.yaml here: name a table, or a config file with --config');
   }
@@ -33,15 +46,17 @@ async function plan(context: Context, only: string[], options: GlobalOptions): P
   let done = 0;
   const planned = await withProgress(options, 'Planning', (onProgress) =>
     mapConcurrently(addresses, TABLES_AT_ONCE, (address) =>
-      planOne(context, address).finally(() => onProgress?.(++done / addresses.length)),
+      planOne(context, address, options).finally(() => onProgress?.(++done / addresses.length)),
     ),
   );
   const tables = planned.map(([report]) => report);
   const listing: number = problems.unreachable.length > 0 ? EXIT.failed : EXIT.done;
   process.exitCode = planned.reduce((worst, [, code]) => Math.max(worst, code), listing);
   printWarnings(selectionWarnings(problems));
-  context.print({ tables, ...problems }, () => [
+  const total = sumOfPrices(tables.flatMap(({ price }) => price ?? []));
+  context.print({ tables, total, ...problems }, () => [
     ...tables.flatMap((report) => [...tableReportLines(report), '']),
+    ...(tables.length > 1 ? [`In all: ${inWords(total)}`] : []),
     muted(`Planned ${plural(tables.length, 'table')}. Nothing was changed.`),
   ]);
 }
@@ -49,11 +64,13 @@ async function plan(context: Context, only: string[], options: GlobalOptions): P
 export function register(program: Command): void {
   program
     .command('plan')
-    .description('show what the policies would do now')
+    .description('show what the policies would do now, and what that would cost and save')
     .argument('[tables...]', `${TABLE_HELP}, or a glob (default: all that the policies name)`)
+    .addOption(valueOption('--storage-price <dollars>', 'per GB-month (default: 0.023)', dollars))
+    .addOption(shortRetentionOption())
     .addHelpText('after', examples('plan', 'plan "lake.analytics.*" --json'))
     .action((only: string[], _own: unknown, command: Command) => {
-      const options = command.optsWithGlobals<GlobalOptions>();
+      const options = command.optsWithGlobals<PlanOptions>();
       return withContext(options, (context) => plan(context, only, options));
     });
 }

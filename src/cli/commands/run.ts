@@ -5,7 +5,7 @@ import type { TableReport } from '../../maintenance/reports.js';
 import { absoluteLocation, isPath, placeOf } from '../../policy/addresses.js';
 import { type Selection, selectTables } from '../../policy/index.js';
 import type { RunProgress } from '../../scheduler/index.js';
-import { hasChanged, hasProblem } from '../../scheduler/outcomes.js';
+import { alertOnRescue, hasChanged, hasProblem } from '../../scheduler/outcomes.js';
 import { awaitStateFolder, type StateLock } from '../../scheduler/state-folder.js';
 import { runOnServer } from '../../server/client.js';
 import { type Context, withContext } from '../context.js';
@@ -27,7 +27,10 @@ type Reports = readonly TableReport[];
 const REWRITE_SHARE = 0.9;
 
 function shareDone({ total, finished, active }: RunProgress): number {
-  const underWay = sumBy(active, ({ section, done = 0 }) => REWRITE_SHARE * (section === 'compaction' ? done : 1));
+  const underWay = sumBy(
+    active,
+    ({ section, done = 0 }) => REWRITE_SHARE * (section === 'expiry' || section === 'metadata' ? 1 : done),
+  );
   return (finished + underWay) / (total || 1);
 }
 
@@ -56,8 +59,9 @@ async function runHere(context: Context, only: readonly string[], options: RunOp
     if (context.config.queue !== undefined) lock.release(); // Only the embedded queue needs it.
     const selection = await select(context, only);
     await maintainer.work();
+    const onPass = (report: TableReport) => alertOnRescue(parts.logger, report);
     return await withBar(options, (onProgress) =>
-      runTables(maintainer, context.policies, selection, { ...options, onProgress }),
+      runTables(maintainer, context.policies, selection, { ...options, onProgress, onPass }),
     );
   } finally {
     await maintainer.close();

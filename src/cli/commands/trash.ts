@@ -1,38 +1,51 @@
 import type { Command } from 'commander';
 import { listTrash, purgeTrash, restoreTrash } from '../../maintenance/orphans/trash.js';
-import { type ChangeOptions, dryRunOption, examples } from '../options.js';
+import { resolvePolicy } from '../../policy/index.js';
+import type { Table } from '../../table/table.js';
+import type { Context } from '../context.js';
+import { type ChangeOptions, dryRunOption, examples, trashLocationOption } from '../options.js';
+import { alertOnRescue } from '../output.js';
 import { trashLines, trashRunLines, underTable } from '../render/reports.js';
-import { policyByHand, tableCommand } from '../table-command.js';
+import { BY_HAND, policyByHand, tableCommand } from '../table-command.js';
 
 interface TrashOptions extends ChangeOptions {
   readonly run?: string;
 }
 
+function located(table: Table, { policies }: Context, options: TrashOptions): TrashOptions {
+  // A bad table property must not stand between a user and their files.
+  const subject = { name: table.name, location: table.location, settings: table.settings, properties: {} };
+  const flags = { ...BY_HAND, clustering: false, 'trash-location': options.trashLocation };
+  return { ...options, trashLocation: resolvePolicy(policies, subject, flags).trashLocation };
+}
+
 export function register(program: Command): void {
   const trash = program
     .command('trash')
-    .description('show, restore or empty what orphan cleanup removed')
+    .description('show, restore or empty what orphan cleanup and expiry have trashed')
     .addHelpText('after', examples('trash list ./lake/events', 'trash restore ./lake/events --run RUN'));
 
-  tableCommand<TrashOptions>(trash, 'list', async (table, { print }, options) => {
-    const runs = await listTrash(table, options);
-    print({ table: table.name, runs }, () => underTable(table.name, trashRunLines(runs)));
+  tableCommand<TrashOptions>(trash, 'list', async (table, context, options) => {
+    const runs = await listTrash(table, located(table, context, options));
+    context.print({ table: table.name, runs }, () => underTable(table.name, trashRunLines(runs)));
   }).description('show the trashed files, by run');
 
-  tableCommand<TrashOptions>(trash, 'restore', async (table, { print }, options) => {
-    const report = await restoreTrash(table, options);
-    print({ table: table.name, ...report }, () => underTable(table.name, trashLines(report)));
+  tableCommand<TrashOptions>(trash, 'restore', async (table, context, options) => {
+    const report = await restoreTrash(table, located(table, context, options));
+    context.print({ table: table.name, ...report }, () => underTable(table.name, trashLines(report)));
   })
     .description('put trashed files back where they were')
     .addOption(dryRunOption());
 
   tableCommand<TrashOptions>(trash, 'purge', async (table, context, options) => {
-    const { hold } = await policyByHand(context, table, 'orphans', options);
-    const report = await purgeTrash(table, { ...options, hold });
-    context.print({ table: table.name, ...report }, () => underTable(table.name, trashLines(report)));
+    const { hold, trashLocation } = await policyByHand(context, table, 'orphans', options);
+    const report = await purgeTrash(table, { ...options, hold, trashLocation });
+    alertOnRescue(options, table.name, report);
+    context.print({ table: table.name, ...report }, () => underTable(table.name, trashLines(report, true)));
   })
     .description('delete trashed files for good')
     .addOption(dryRunOption());
 
-  for (const command of trash.commands) command.option('--run <id>', 'one run, instead of the whole trash');
+  for (const command of trash.commands)
+    command.option('--run <id>', 'one run, instead of the whole trash').addOption(trashLocationOption());
 }

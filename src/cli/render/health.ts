@@ -1,7 +1,19 @@
 import { formatBytes } from '../../base/units.js';
 import type { HealthReport } from '../../maintenance/reports.js';
 import { skipLines } from './reports.js';
-import { caution, columns, good, heading, indent, type Line, plural, totals, utcTime, whole } from './text.js';
+import {
+  caution,
+  columns,
+  good,
+  heading,
+  indent,
+  type Line,
+  plural,
+  shortened,
+  totals,
+  utcTime,
+  whole,
+} from './text.js';
 
 const BAR_WIDTH = 30;
 
@@ -38,6 +50,17 @@ function facts({ data, snapshots, deletes, clustering, ...report }: HealthReport
   ]);
 }
 
+function deletedData({ deletedData: { oldestAt, holders } }: HealthReport): Line[] {
+  if (holders.length === 0) return [];
+  const rows = holders.map(({ kind, detail, since }) => [
+    kind,
+    detail,
+    since === undefined ? '' : `since ${utcTime(since)}`,
+  ]);
+  const oldest = oldestAt === undefined ? '' : `, the oldest from ${utcTime(oldestAt)}`;
+  return ['', heading(`Deleted data may still be stored${oldest}`), ...indent(shortened(columns(rows)))];
+}
+
 export function healthLines(report: HealthReport): Line[] {
   const obstacles = [
     ...report.refusals.map(({ action, reason }) => caution(`Would refuse to ${action}: ${reason}`)),
@@ -47,6 +70,7 @@ export function healthLines(report: HealthReport): Line[] {
     heading(report.table),
     ...indent(facts(report)),
     ...(report.data.files > 0 ? ['', heading('File sizes'), ...indent(histogram(report))] : []),
+    ...deletedData(report),
     '',
     heading('What would help'),
     ...indent([...(report.advice.length > 0 ? report.advice : [good('Nothing for now')]), ...obstacles]),

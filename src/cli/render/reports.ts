@@ -5,6 +5,7 @@ import type {
   ExpiryReport,
   FileTotals,
   GroupResult,
+  MetadataReport,
   OrphansReport,
   SectionResult,
   Skip,
@@ -13,6 +14,7 @@ import type {
   TrashRun,
 } from '../../maintenance/reports.js';
 import { addTotals } from '../../maintenance/totals.js';
+import { priceLines } from './price.js';
 import {
   bad,
   caution,
@@ -31,30 +33,44 @@ import {
 } from './text.js';
 
 export const skipLines = (skips: readonly Skip[]): Line[] =>
-  skips.map((skip) => muted(`Skipped ${totals(skip)}: ${skip.reason}`));
+  skips.map((skip) => muted(`Skipped${skip.files > 0 ? ` ${totals(skip)}` : ''}: ${skip.reason}`));
 
 /** Under a table's name, the lines of one of the reports below. */
 export const underTable = (table: string, lines: readonly Line[]): Line[] => [heading(table), ...indent(lines)];
 
-const outcome = (dryRun: boolean, planned: string, done: string, rest: string): Line =>
+export const outcome = (dryRun: boolean, planned: string, done: string, rest: string): Line =>
   dryRun ? `Would ${planned} ${rest}` : good(`${done} ${rest}`);
 
-const pathLines = (paths: readonly string[]): Line[] => indent(shortened(paths.map(muted)));
+export const pathLines = (paths: readonly string[]): Line[] => indent(shortened(paths.map(muted)));
 
 function plannedGroups({ groups }: CompactionReport): Line[] {
   const rows = groups.map((group) => [group.partition || 'whole table', totals(group), group.strategy, group.reason]);
+  const folds = groups.filter(({ strategy }) => strategy === 'fold-deletes');
+  const rewrites = groups.filter(({ strategy }) => strategy !== 'fold-deletes');
   return [
-    `Would rewrite ${totals(addTotals(groups))} in ${plural(groups.length, 'group')}`,
+    ...(rewrites.length > 0
+      ? [`Would rewrite ${totals(addTotals(rewrites))} in ${plural(rewrites.length, 'group')}`]
+      : []),
+    ...(folds.length > 0 ? [`Would fold the deletes of ${totals(addTotals(folds))}`] : []),
     ...indent(shortened(columns(rows))),
   ];
 }
 
+function foldedGroups({ results }: CompactionReport): Line[] {
+  const folded = results.filter(({ status, outputs }) => status === 'committed' && outputs === undefined);
+  if (folded.length === 0) return [];
+  return [
+    good(`Folded the deletes of ${totals(addTotals(folded.map(({ inputs }) => inputs)))}, which stay as they are`),
+  ];
+}
+
 function committedGroups({ before, after, results, commits }: CompactionReport): Line[] {
-  const committed = results.filter(({ status }) => status === 'committed');
+  const committed = results.filter(({ status, outputs }) => status === 'committed' && outputs !== undefined);
   if (committed.length === 0) return [];
   const inputs = addTotals(committed.map((group) => group.inputs));
   const outputs = sumBy(committed, (group) => group.outputs?.files ?? 0);
   const rows = sumBy(committed, (group) => group.rows ?? 0);
+  const remapped = sumBy(committed, (group) => group.remappedRows ?? 0);
   const row = (label: string, { files, bytes }: FileTotals): string[] => [
     label,
     whole(files),
@@ -66,6 +82,7 @@ function committedGroups({ before, after, results, commits }: CompactionReport):
       `Rewrote ${totals(inputs)} into ${whole(outputs)}: ${plural(rows, 'row')} verified, ${plural(commits.length, 'commit')}`,
     ),
     ...indent(titledColumns([['', 'files', 'size', 'average'], row('before', before), row('after', after)], [1, 2, 3])),
+    ...(remapped > 0 ? [`Carried over the deletes of ${plural(remapped, 'row')} that writers made meanwhile`] : []),
   ];
 }
 
@@ -85,18 +102,34 @@ export function compactionLines(report: CompactionReport): Line[] {
   const skips = skipLines(report.skips);
   if (report.groups.length === 0) return [`Nothing to compact among ${totals(report.before)}`, ...skips];
   if (report.dryRun) return [...plannedGroups(report), ...skips];
-  return [...committedGroups(report), ...shortened(setbacks(report.results)), ...skips];
+  return [...committedGroups(report), ...foldedGroups(report), ...shortened(setbacks(report.results)), ...skips];
+}
+
+const trashedLine = (dryRun: boolean, trashed: FileTotals, run: string | undefined): Line =>
+  outcome(dryRun, 'move', 'Moved', `${totals(trashed)} to the trash${run === undefined ? '' : `, as run ${run}`}`);
+
+const purgedLines = (dryRun: boolean, purged: FileTotals | undefined): Line[] =>
+  purged && purged.files > 0 ? [outcome(dryRun, 'purge', 'Purged', `${totals(purged)} from the trash`)] : [];
+
+function rescuedLines(dryRun: boolean, restored: readonly string[] = []): Line[] {
+  if (restored.length === 0) return [];
+  const what = `${dryRun ? 'would restore' : 'restored'} ${plural(restored.length, 'file')} from the trash`;
+  const why = 'A writer committed late, and readers may have failed since. Raise older-than above your longest write';
+  return [bad(`ALERT: ${what} that the table needs. ${why}`), ...pathLines(restored)];
 }
 
 export function expiryLines(report: ExpiryReport, withPaths = false): Line[] {
-  const { dryRun, expiredVersions, expiredRefs, deleted, oldestKeptAt } = report;
+  const { dryRun, expiredVersions, expiredRefs, deleted, deferred, oldestKeptAt } = report;
   if (report.yielded !== undefined) return [caution(`Nothing expired: ${report.yielded}`)];
   const lines: Line[] = [];
   if (expiredVersions.length > 0)
     lines.push(outcome(dryRun, 'expire', 'Expired', plural(expiredVersions.length, 'version')));
   if (expiredRefs.length > 0) lines.push(outcome(dryRun, 'drop', 'Dropped', `the refs ${expiredRefs.join(', ')}`));
-  if (deleted.files > 0) lines.push(outcome(dryRun, 'delete', 'Deleted', totals(deleted)));
+  if (deleted.files > 0 && report.trashed) lines.push(trashedLine(dryRun, deleted, report.trashRun));
+  else if (deleted.files > 0) lines.push(outcome(dryRun, 'delete', 'Deleted', totals(deleted)));
   if (withPaths) lines.push(...pathLines(report.paths));
+  if (deferred) lines.push(`Waiting until ${utcTime(deferred.dueAt)} (grace): ${totals(deferred)}`);
+  lines.push(...purgedLines(dryRun, report.purged), ...rescuedLines(dryRun, report.restored));
   lines.push(...report.upkeep.map((step) => `Upkeep: ${step}`));
   return [
     ...(lines.length > 0 ? lines : ['Nothing to expire']),
@@ -106,33 +139,44 @@ export function expiryLines(report: ExpiryReport, withPaths = false): Line[] {
   ];
 }
 
-function settledTrash({ dryRun, restored, purged }: Omit<TrashReport, 'skips'>): Line[] {
-  const lines: Line[] = [];
-  if (purged.files > 0) lines.push(outcome(dryRun, 'purge', 'Purged', `${totals(purged)} from the trash`));
-  if (restored.length > 0)
-    lines.push(outcome(dryRun, 'restore', 'Restored', `${plural(restored.length, 'file')} from the trash`));
-  return [...lines, ...pathLines(restored)];
-}
+const settledLines = ({ dryRun, restored, purged, skips }: TrashReport): Line[] => [
+  ...rescuedLines(dryRun, restored),
+  ...purgedLines(dryRun, purged),
+  ...skipLines(skips),
+];
 
 export function orphansLines(report: OrphansReport, withPaths = false): Line[] {
   const { dryRun, trashed, run } = report;
-  const moved = `${totals(trashed)} to the trash${run === undefined ? '' : `, as run ${run}`}`;
   return [
-    trashed.files > 0 ? outcome(dryRun, 'move', 'Moved', moved) : 'No orphans to remove',
+    trashed.files > 0 ? trashedLine(dryRun, trashed, run) : 'No orphans to remove',
     ...(withPaths ? pathLines(report.paths) : []),
-    ...settledTrash(report),
-    ...skipLines(report.skips),
+    ...settledLines(report),
   ];
 }
 
-export function trashLines(report: TrashReport): Line[] {
-  const lines = [...settledTrash(report), ...skipLines(report.skips)];
+/** Whatever a purge restores, it restores unasked. */
+export function trashLines(report: TrashReport, isPurge = false): Line[] {
+  const { dryRun, restored } = report;
+  const what = `${plural(restored.length, 'file')} from the trash`;
+  const lines =
+    isPurge || restored.length === 0
+      ? settledLines(report)
+      : [outcome(dryRun, 'restore', 'Restored', what), ...pathLines(restored), ...skipLines(report.skips)];
   return lines.length > 0 ? lines : ['The trash is empty'];
+}
+
+function metadataLines({ dryRun, steps, deleted, notes }: MetadataReport): Line[] {
+  const lines: Line[] = steps.map((step) => `Metadata: ${step}`);
+  if (deleted.files > 0) lines.push(outcome(dryRun, 'delete', 'Deleted', `${totals(deleted)} of old metadata`));
+  return [...(lines.length > 0 ? lines : ['The metadata is tidy']), ...notes.map((note) => muted(`Skipped: ${note}`))];
 }
 
 export function trashRunLines(runs: readonly TrashRun[]): Line[] {
   if (runs.length === 0) return ['The trash is empty'];
-  return runs.flatMap((run) => [`Run ${run.run}: ${totals(run)}, ${utcTime(run.trashedAt)}`, ...pathLines(run.paths)]);
+  return runs.flatMap((run) => [
+    `Run ${run.run}: ${totals(run)}, ${utcTime(run.trashedAt)}, ${run.cause}`,
+    ...pathLines(run.paths),
+  ]);
 }
 
 function sectionLines<Report>(
@@ -149,9 +193,12 @@ function sectionLines<Report>(
 export function tableReportLines(report: TableReport): Line[] {
   const lines = [
     ...(report.error?.split('\n').map(bad) ?? []),
+    ...sectionLines('Trash check', report.trash, settledLines),
+    ...sectionLines('Orphan cleanup', report.orphans, orphansLines),
     ...sectionLines('Compaction', report.compaction, compactionLines),
     ...sectionLines('Expiry', report.expiry, expiryLines),
-    ...sectionLines('Orphan cleanup', report.orphans, orphansLines),
+    ...sectionLines('Metadata upkeep', report.metadata, metadataLines),
+    ...(report.price ? priceLines(report.price) : []),
   ];
   return underTable(report.table, lines.length > 0 ? lines : [muted('No policy declares anything to do')]);
 }

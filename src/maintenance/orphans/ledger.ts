@@ -96,7 +96,7 @@ function originOf(table: Table, path: string): string | undefined {
 export function requireReachableTrash(table: Table, files: readonly ExpiredFile[], place: TrashPlace): void {
   const trash = place.trashLocation ?? table.location;
   const scheme = schemeOf(trash);
-  const stranger = files.find(({ location }) => schemeOf(location) !== scheme);
+  const stranger = files.find(({ location }) => schemeOf(location) !== scheme || schemeOf(table.location) !== scheme);
   if (stranger) throw refuse(table, `${stranger.location} cannot move to a trash in another kind of store, ${trash}`);
 }
 
@@ -139,7 +139,9 @@ async function readRun(table: Table, folder: string): Promise<TrashedRun[]> {
 /** Oldest first. */
 export async function readTrash(table: Table, place: TrashPlace = {}): Promise<TrashedRun[]> {
   const own = await table.storage.listFolder(ownTrash(table));
-  const others = new Set([...(own.objects.length > 0 ? await otherTrashes(table) : []), trashFolder(table, place)]);
+  const known = [...(own.objects.length > 0 ? await otherTrashes(table) : []), trashFolder(table, place)];
+  // Nothing can have moved to another kind of store.
+  const others = new Set(known.filter((trash) => schemeOf(trash) === schemeOf(table.location)));
   others.delete(ownTrash(table));
   const listings = [own, ...(await Promise.all([...others].map((trash) => table.storage.listFolder(trash))))];
   const folders = listings.flatMap((listing) => listing.folders);

@@ -18,6 +18,8 @@ const POLL_MS = 250;
 /** Outcomes are read all at once, so they are read for the progress bar only when there are a twentieth more. */
 const REREAD_GROWTH = 1.05;
 const READS_AT_ONCE = 16;
+/** Bounds what one stuck fold can hold up. */
+const INTERVALS_THAT_FOLDS_WAIT = 10;
 
 type Rewritten = Extract<GroupOutcome, { kind: 'rewritten' }>;
 
@@ -27,6 +29,7 @@ export class Committer {
   private readonly results: Record<string, GroupResult>;
   private outcomes: readonly GroupOutcome[] = [];
   private reportedShare = -1;
+  private firstFoldAt: number | undefined;
 
   constructor(
     private readonly job: TablePassJob,
@@ -51,7 +54,7 @@ export class Committer {
       const isDue = pending === 0 || isLeaving || tools.clock.now() - lastCommitAt >= tools.commitIntervalMs;
       if (finished > this.outcomes.length * (isDue ? 1 : REREAD_GROWTH)) await this.readOutcomes();
       await this.reportProgress();
-      if (isDue && (await this.settleFinished())) lastCommitAt = tools.clock.now();
+      if (isDue && (await this.settleFinished(pending === 0 || isLeaving))) lastCommitAt = tools.clock.now();
       if (pending === 0) break;
       if (isLeaving) return job.postpone(0);
     }
@@ -90,9 +93,24 @@ export class Committer {
     await this.job.report({ section: 'compaction', done });
   }
 
+  /** A delete file goes only in a commit that folds all that it applies to, so finished folds wait for the others. */
+  private mustFoldsWait(): boolean {
+    const { clock, commitIntervalMs } = this.tools;
+    const finished = new Set(this.outcomes.map(({ task }) => task));
+    const open = [...this.groups.keys()].filter((task) => this.isFold(task) && !this.results[task]);
+    if (open.some((task) => finished.has(task))) this.firstFoldAt ??= clock.now();
+    const waitedMs = clock.now() - (this.firstFoldAt ?? clock.now());
+    return open.some((task) => !finished.has(task)) && waitedMs < INTERVALS_THAT_FOLDS_WAIT * commitIntervalMs;
+  }
+
+  private isFold(task: string): boolean {
+    return this.groupOf(task).strategy === 'fold-deletes';
+  }
+
   /** Gives each newly finished group its result. False if there was none. */
-  private async settleFinished(): Promise<boolean> {
-    const fresh = this.outcomes.filter(({ task }) => !this.results[task]);
+  private async settleFinished(isLastChance: boolean): Promise<boolean> {
+    const foldsWait = !isLastChance && this.mustFoldsWait();
+    const fresh = this.outcomes.filter(({ task }) => !this.results[task] && !(foldsWait && this.isFold(task)));
     if (fresh.length === 0) return false;
     for (const outcome of fresh) {
       if (outcome.kind === 'given-up') this.giveUp(outcome.task, outcome.status, outcome.reason);

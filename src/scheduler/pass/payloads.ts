@@ -43,6 +43,8 @@ export interface PassState extends TableIdentity, PassResult {
   readonly sections: readonly Section[];
   /** Set by the flag of `dredge run`, for this pass alone. */
   readonly allowShortRetention?: boolean;
+  /** The service began this pass outside the window. */
+  readonly onlyFolds?: boolean;
   /** Failed attempts at the present step. */
   readonly failures: number;
   readonly rewriting?: Rewriting;

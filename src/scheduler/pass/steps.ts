@@ -1,19 +1,22 @@
 /**
- * A pass over one table: plan, commit the groups, expire, clean. Each step loads the table and resolves its policy
- * afresh, since a job can wait, or be taken up again, long after someone has put the table on hold.
+ * A pass over one table: clean, plan, commit the groups, expire, tidy the metadata. Each step loads the table and
+ * resolves its policy afresh, since a job can wait, or be taken up again, long after someone has put it on hold.
  */
 import { mapConcurrently } from '../../base/concurrency.js';
 import { messageOf } from '../../base/errors.js';
 import {
   cleanOrphans,
   compactionReport,
-  expireTable,
+  expireInPass,
+  maintainMetadata,
   planCompaction,
+  rescueFromTrash,
   saveTask,
   sectionFailure,
   type SectionResult,
 } from '../../maintenance/index.js';
-import { resolvePolicy, resolveWithHolds } from '../../policy/index.js';
+import { configuredTables, resolvePolicy, resolveWithHolds } from '../../policy/index.js';
+import { windowRequest } from '../../policy/window.js';
 import type { Section } from '../schedule.js';
 import { Committer } from './committer.js';
 import type { PassResult, PassState, Rewriting, TablePassJob } from './payloads.js';
@@ -52,8 +55,7 @@ export class PassSteps {
   private async start(job: TablePassJob, state: PassState, section: Section): Promise<PassState> {
     await job.confirmHeld();
     await job.report({ section });
-    const step = section === 'compaction' ? this.plan(job.id, state) : this.remove(state, section);
-    const next = await step.catch((error: unknown) => {
+    const next = await this.step(job.id, state, section).catch((error: unknown) => {
       const failures = state.failures + 1;
       if (!isWorthRetrying(error) || failures >= ATTEMPTS) return finish(state, section, sectionFailure(error));
       this.tools.logger.warn({ table: state.table, section, reason: messageOf(error) }, 'step failed; will retry');
@@ -63,12 +65,25 @@ export class PassSteps {
     return next.failures > 0 ? job.postpone(this.tools.retryMs * 2 ** (next.failures - 1)) : next;
   }
 
+  private step(passId: string, state: PassState, section: Section): Promise<PassState> {
+    if (section === 'compaction') return this.plan(passId, state);
+    return section === 'trash' ? this.rescue(state) : this.remove(state, section);
+  }
+
+  private async rescue(state: PassState): Promise<PassState> {
+    const table = await loadSameTable(this.tools.lake, state);
+    const { trashLocation, mode } = resolvePolicy((await this.tools.policies.reload()).set, table);
+    return finish(state, 'trash', ok(await rescueFromTrash(table, { trashLocation, dryRun: mode === 'observe' })));
+  }
+
   private async plan(passId: string, state: PassState): Promise<PassState> {
     const { lake, policies, clock } = this.tools;
     const table = await loadSameTable(lake, state);
-    const { rewrite, mode } = resolvePolicy((await policies.reload()).set, table);
+    const { rewrite, mode, window } = resolvePolicy((await policies.reload()).set, table);
     if (!rewrite) return finish(state, 'compaction', undefined);
-    const { preview, tasks, settlesAt } = await planCompaction(table, rewrite, clock.now());
+    const now = clock.now();
+    const request = { ...rewrite, window: state.onlyFolds ? ('closed' as const) : windowRequest(window, now) };
+    const { preview, tasks, settlesAt } = await planCompaction(table, request, now);
     if (mode === 'observe' || tasks.length === 0) {
       return finish({ ...state, settlesAt }, 'compaction', ok(compactionReport(preview, [], mode === 'observe')));
     }
@@ -87,7 +102,7 @@ export class PassSteps {
     return next;
   }
 
-  private async remove(state: PassState, section: 'expiry' | 'orphans'): Promise<PassState> {
+  private async remove(state: PassState, section: 'orphans' | 'expiry' | 'metadata'): Promise<PassState> {
     const { lake, policies, clock } = this.tools;
     const table = await loadSameTable(lake, state);
     const current = await policies.reload();
@@ -99,11 +114,13 @@ export class PassSteps {
     const policy = await resolveWithHolds(current.set, lake, table, {
       'allow-short-retention': state.allowShortRetention,
     });
-    const options = { ...policy, clock, dryRun: policy.mode === 'observe' };
-    const report =
-      section === 'expiry'
-        ? policy.expiry && (await expireTable(table, policy.expiry, options))
-        : policy.orphans && (await cleanOrphans(table, policy.orphans, options));
+    const neighbours = () => configuredTables(current.set, lake, clock.now());
+    const options = { ...policy, clock, neighbours, dryRun: policy.mode === 'observe' };
+    const report = await {
+      orphans: () => policy.orphans && cleanOrphans(table, policy.orphans, options),
+      expiry: () => policy.expiry && expireInPass(table, policy.expiry, options),
+      metadata: () => policy.metadata && maintainMetadata(table, policy.metadata, options),
+    }[section]();
     return finish(state, section, report && ok(report));
   }
 }

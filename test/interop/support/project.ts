@@ -11,7 +11,7 @@ import { isolatedEnv } from '../peers/index.js';
 export const TIDY_NOW = {
   'allow-short-retention': true,
   compaction: { 'min-files': 2, settle: '0s' },
-  expiry: { 'older-than': '0s', 'keep-last': 1 },
+  expiry: { 'older-than': '0s', 'keep-last': 1, grace: '0s' },
   orphans: { 'older-than': '0s' },
 };
 

@@ -1,0 +1,82 @@
+import { relative } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { DAY, GiB } from '../../src/base/units.js';
+import { cleanOrphans, compactTable, expireInPass, planTable } from '../../src/maintenance/index.js';
+import { priceOf } from '../../src/maintenance/pricing/price.js';
+import { canonicalLocation } from '../../src/storage/location.js';
+import { contentsOf, daysAgo, eagerClock, events, FORMATS, REWRITE, sampleTable } from '../support/lake.js';
+
+const policyWith = (expiry) => ({
+  mode: 'apply',
+  hold: false,
+  allowShortRetention: true,
+  dollarsPerGbMonth: 0.023,
+  rewrite: REWRITE,
+  expiry: { schedule: 'auto', ...expiry },
+  orphans: { schedule: 'auto', olderThanMs: 3 * DAY, trashMs: 7 * DAY },
+});
+
+async function pass({ load, tools }, policy) {
+  const options = { ...policy, clock: eagerClock };
+  const orphans = await cleanOrphans(await load(), policy.orphans, options);
+  const compaction = await compactTable(await load(), policy.rewrite, tools);
+  return { orphans, compaction, expiry: await expireInPass(await load(), policy.expiry, options) };
+}
+
+describe.each(FORMATS)('%s', (format) => {
+  test.each([
+    { olderThanMs: 2 * DAY, keepLast: 1 },
+    { olderThanMs: 2 * DAY, keepLast: 3 },
+    { olderThanMs: 0, keepLast: 1 },
+    { olderThanMs: 0, keepLast: 3 },
+  ])('a pass that compacts removes exactly what was planned, and a second one nothing: %j', async (expiry) => {
+    const sample = await sampleTable(format, { appends: 2 });
+    const past = { ...sample.tools, clock: { ...eagerClock, now: () => daysAgo(20) } };
+    await compactTable(await sample.load(), REWRITE, past);
+    await sample.append(events(20), daysAgo(19));
+    await sample.append(events(30), daysAgo(18));
+    await sample.abandon(events(100), daysAgo(10));
+    const [policy, before] = [policyWith(expiry), contentsOf(sample.location)];
+
+    const plan = await planTable(await sample.load(), policy, eagerClock);
+    expect(contentsOf(sample.location)).toEqual(before);
+    const done = await pass(sample, policy);
+    const after = contentsOf(sample.location);
+
+    const planned = [plan.expiry, plan.orphans].flatMap(({ report }) => report.paths);
+    expect(done.compaction.commits).toHaveLength(1);
+    expect(
+      Object.keys(before)
+        .filter((path) => !(path in after))
+        .sort(),
+    ).toEqual(planned.map((location) => relative(sample.location, canonicalLocation(location))).sort());
+    expect(done.expiry).toMatchObject({
+      deleted: plan.expiry.report.deleted,
+      expiredVersions: plan.expiry.report.expiredVersions,
+    });
+    expect(plan.price).toMatchObject({
+      rewritten: { files: 3 },
+      freed: done.expiry.deleted,
+      freedLater: done.orphans.trashed,
+    });
+
+    await pass(sample, policy);
+    expect(contentsOf(sample.location)).toEqual(after);
+  });
+});
+
+test('space that waits in the trash is priced, and counted apart', () => {
+  const ok = (report) => ({ status: 'ok', report });
+  const size = (gibibytes) => ({ files: 1, bytes: gibibytes * GiB });
+  const plan = {
+    expiry: ok({ deleted: size(600), trashed: true, oldestKeptAt: 'then' }),
+    orphans: ok({ trashed: size(300), purged: size(100) }),
+    metadata: { status: 'refused' },
+  };
+  expect(priceOf(plan, 0.023, [])).toMatchObject({
+    freed: { bytes: 100 * GiB },
+    freedLater: { bytes: 900 * GiB },
+    dollarsPerMonth: 23,
+    oldestKeptAt: 'then',
+  });
+});
