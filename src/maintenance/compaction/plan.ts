@@ -31,7 +31,7 @@ export async function planCompaction(table: Table, request: CompactionRequest, n
   requireSupported(table, 'rewrite');
   const planner = new CompactionPlanner(table, request, now);
   for await (const file of table.files()) planner.add(file);
-  const activity = request.settleMs > 0 ? await table.activitySince?.(lookBackFrom(now, request.settleMs)) : undefined;
+  const activity = request.settleMs > 0 ? await table.activitySince(lookBackFrom(now, request.settleMs)) : undefined;
   const { groups, ...plan } = planner.finish(activity);
   const baseVersion = table.version;
   if (baseVersion === undefined || groups.length === 0) return { ...plan, tasks: [] };

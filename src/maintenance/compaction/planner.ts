@@ -16,9 +16,6 @@ import { restraintFor } from './yielding.js';
 
 /** What a command or the scheduler may ask for on top of a policy. */
 export interface CompactionRequest extends RewritePolicy {
-  readonly purgeDeletesWithinMs?: number;
-  readonly soleCompactor?: boolean;
-  readonly partitionSpec?: 'own' | 'current';
   readonly where?: string;
   readonly purge?: boolean;
   readonly all?: boolean;
