@@ -5,7 +5,11 @@ tables: ['lake.archive.*']
 schedule: '0 1 * * 0'
 window: { hours: '01:00-05:00', timezone: Asia/Shanghai }
 compaction: { target-size: 1GiB }
-expiry: { older-than: 90d }
+expiry:
+  older-than: 90d
+  keep: { monthly: 12 }
+  trash: 7d
+metadata: {}
 ---
 name: legal hold
 description: Nothing is expired or deleted here, not even by a command typed by hand.

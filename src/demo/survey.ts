@@ -29,7 +29,7 @@ export async function survey(table: Table): Promise<Survey> {
     files: files.length,
     bytes: sumBy(files, ({ sizeBytes }) => sizeBytes),
     snapshots: (await table.versions()).length,
-    orphans: (await findOrphans(table, DAY)).files.length,
+    orphans: (await findOrphans(table, { olderThanMs: DAY })).files.length,
     trashed: sumBy(await listTrash(table), (run) => run.files),
   };
 }

@@ -7,7 +7,7 @@ import { RefusalError, messageOf } from '../base/errors.js';
 import { LocalStorage } from './local.js';
 import { schemeOf } from './location.js';
 import type { Properties, PropertySource } from './properties.js';
-import type { DeleteFailure, Storage } from './storage.js';
+import type { DeleteFailure, Storage, StoredObject } from './storage.js';
 
 const local = new LocalStorage();
 
@@ -23,6 +23,10 @@ export function openStorage(properties: Properties | PropertySource = {}): Stora
     throw new RefusalError(`${scheme}:// storage is not supported, only local disks and S3: ${location}`);
   }
 
+  async function* listRemote(folder: string): AsyncGenerator<StoredObject> {
+    yield* (await storeOf(folder)).list(folder);
+  }
+
   async function deleteFromOneStore(locations: readonly string[]): Promise<DeleteFailure[]> {
     try {
       return await (await storeOf(locations[0] ?? '')).delete(locations);
@@ -34,9 +38,7 @@ export function openStorage(properties: Properties | PropertySource = {}): Stora
   return {
     read: async (location, range) => (await storeOf(location)).read(location, range),
     stat: async (location) => (await storeOf(location)).stat(location),
-    async *list(folder) {
-      yield* (await storeOf(folder)).list(folder);
-    },
+    list: (folder) => (schemeOf(folder) === 'file' ? local.list(folder) : listRemote(folder)),
     listFolder: async (folder) => (await storeOf(folder)).listFolder(folder),
     write: async (location, bytes) => (await storeOf(location)).write(location, bytes),
     createIfAbsent: async (location, bytes) => (await storeOf(location)).createIfAbsent(location, bytes),

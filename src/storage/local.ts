@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { copyFile, open, opendir, rename, rm, unlink, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { mapConcurrently } from '../base/concurrency.js';
 import { DamagedError, DredgeError, NotFoundError, RefusalError, hasErrorCode, messageOf } from '../base/errors.js';
@@ -15,6 +16,7 @@ const stat = promisify(fs.stat);
 const lstat = promisify(fs.lstat);
 
 const ENTRIES_PER_BATCH = 512;
+const LONGEST_BLOCK_MS = 5;
 const PARALLEL_DELETES = 16;
 
 const isMissing = (error: unknown): boolean => hasErrorCode(error, 'ENOENT', 'ENOTDIR');
@@ -72,10 +74,10 @@ async function readRange(path: string, { offset, length }: ByteRange): Promise<B
 }
 
 /** One level, in batches. Entries that vanish meanwhile are left out. */
-async function* readFolder(folder: string, inspect: (path: string) => Promise<fs.Stats>) {
+async function* readFolder(folder: string) {
   const describe = async (name: string) => {
     const location = joinLocation(folder, name);
-    return { location, stats: await inspect(pathOf(location)).catch(undefinedIfMissing) };
+    return { location, stats: await stat(pathOf(location)).catch(undefinedIfMissing) };
   };
   try {
     const entries = await opendir(pathOf(folder), { bufferSize: ENTRIES_PER_BATCH }).catch(undefinedIfMissing);
@@ -88,6 +90,34 @@ async function* readFolder(folder: string, inspect: (path: string) => Promise<fs
     yield await Promise.all(names.map(describe));
   } catch (error) {
     throw failure('list', folder, error);
+  }
+}
+
+/**
+ * As `readFolder` without following links, for listings of millions. A trip through the thread pool costs several
+ * times what the call itself does, so this blocks, and lets other work in after every few milliseconds.
+ */
+async function* scanFolder(folder: string) {
+  let entries: fs.Dir | undefined;
+  try {
+    const [path, prefix] = [pathOf(folder), joinLocation(folder, '')];
+    entries = await opendir(path, { bufferSize: ENTRIES_PER_BATCH }).catch(undefinedIfMissing);
+    let [batch, startedAt] = [[] as { location: string; stats: fs.Stats | undefined }[], performance.now()];
+    for (let entry; (entry = entries?.readSync());) {
+      batch.push({
+        location: prefix + entry.name,
+        stats: fs.lstatSync(`${path}/${entry.name}`, { throwIfNoEntry: false }),
+      });
+      if (performance.now() - startedAt < LONGEST_BLOCK_MS) continue;
+      yield batch;
+      await setImmediate();
+      [batch, startedAt] = [[], performance.now()];
+    }
+    yield batch;
+  } catch (error) {
+    throw failure('list', folder, error);
+  } finally {
+    entries?.closeSync();
   }
 }
 
@@ -141,7 +171,7 @@ export class LocalStorage implements Storage {
   async *list(folder: string): AsyncGenerator<StoredObject> {
     const pending = [folder];
     for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
-      for await (const batch of readFolder(next, lstat)) {
+      for await (const batch of scanFolder(next)) {
         for (const { location, stats } of batch) {
           if (stats?.isDirectory()) pending.push(location);
           else if (stats?.isFile()) yield toObject(location, stats);
@@ -154,7 +184,7 @@ export class LocalStorage implements Storage {
   async listFolder(folder: string): Promise<FolderListing> {
     const objects: StoredObject[] = [];
     const folders: string[] = [];
-    for await (const batch of readFolder(folder, stat)) {
+    for await (const batch of readFolder(folder)) {
       for (const { location, stats } of batch) {
         if (stats?.isDirectory()) folders.push(location);
         else if (stats?.isFile()) objects.push(toObject(location, stats));

@@ -66,9 +66,41 @@ test('the trash can be listed, restored by run, and purged', async () => {
   expect((await json('trash', 'list', TABLE)).runs).toMatchObject([{ run: trashed.run, files: 2 }]);
   await json('trash', 'restore', TABLE, '--run', trashed.run);
   expect(orphans.filter(existsSync)).toEqual(orphans);
-  await json('orphans', TABLE);
+  expect((await json('orphans', TABLE)).paths).toEqual([]);
+  await json('orphans', TABLE, '--older-than', '0s', '--allow-short-retention', '--trash-location', 'bin');
   expect((await run('trash', 'purge', TABLE)).stdout).toContain('Purged 2 files');
+  expect((await run('audit', TABLE, '--since', '1h')).stdout).toMatch(
+    /trashed 2 files[^]+restored 2 files[^]+purged 2 files/,
+  );
 });
+
+test("a rollback needs a flag to discard writers' commits", async () => {
+  const { json, run } = await project();
+  const { id } = (await json('history', TABLE)).versions.at(-2);
+  expect((await run('rollback', TABLE, '--to', id)).code).toBe(3);
+  expect((await run('rollback', TABLE, '--to', id, '--discard-writes')).stdout).toMatch(
+    /Rolled back[^]+Discarded 1 commit/,
+  );
+});
+
+test.each(['iceberg', 'delta'])(
+  'plan prices a policy on %s, writes nothing, and run removes what it listed',
+  async (format) => {
+    const policy = 'tables: lake.*\ncompaction: {}\nexpiry: { keep-last: 2, grace: 0s }\nmetadata: {}\norphans: {}';
+    const { cwd, json, run } = await project({
+      format,
+      files: { 'dredge.yaml': CATALOG, 'policies/all.yaml': policy },
+    });
+    const before = contents(cwd);
+    const [{ tables }, text] = await Promise.all([json('plan'), run('plan', '--storage-price', '1000000')]);
+    expect(contents(cwd)).toEqual(before);
+    expect(text.stdout).toMatch(/Price: rewrites 12 files .+ saves \$\d+\.\d\d a month/);
+    const [done] = (await json('run')).tables;
+    for (const section of ['orphans', 'expiry', 'metadata']) {
+      expect(done[section].report.paths).toEqual(tables[0][section].report.paths);
+    }
+  },
+);
 
 test('a short retention exits 3 until it is allowed', async () => {
   const { run } = await project();

@@ -13,7 +13,10 @@ const resolved = async (contents, details = {}, flags = {}) =>
 
 describe('precedence', () => {
   test('only a declared section runs, and {} takes the defaults', async () => {
-    expect(await resolved(['{ tables: "*", compaction: {}, orphans: {} }'])).toEqual({
+    expect(await resolved(['{ tables: "*", compaction: {}, orphans: {} }'])).toMatchObject({
+      expiry: undefined,
+      metadata: undefined,
+      dollarsPerGbMonth: 0.023,
       mode: 'apply',
       hold: false,
       allowShortRetention: false,
@@ -141,6 +144,36 @@ describe('dredge.* properties', () => {
         orphans: { olderThanMs: 9 * DAY, trashMs: 7 * DAY },
       },
     );
+  });
+
+  test('may add to what pins history, and neither take from it nor loosen the guards of cleanup', async () => {
+    const policy = `
+tables: "*"
+expiry: { keep: { daily: 30 }, consumers: { billing: 2d }, writer-keys: [a], trash: 1d }
+metadata: { older-than: false }
+orphans: {}`;
+    const properties = {
+      'dredge.expiry.keep': 'daily=30, monthly=12',
+      'dredge.expiry.consumers': 'other=9d',
+      'dredge.expiry.writer-keys': 'b',
+      'dredge.expiry.trash': 'false',
+      'dredge.expiry.writer-idle': '1h',
+      'dredge.metadata.older-than': '9d',
+      'dredge.orphans.max-share': '100%',
+      'dredge.trash-location': '/elsewhere',
+    };
+    const writers = { idleMs: 7 * DAY, markerKeys: ['a'] };
+    expect(await resolved([policy], { properties })).toMatchObject({
+      expiry: {
+        keep: { daily: 30, monthly: 12 },
+        consumers: [{ name: 'billing', lagMs: 2 * DAY }],
+        trashMs: DAY,
+        writers,
+      },
+      metadata: { olderThanMs: undefined, minManifests: 8 },
+      orphans: { maxShare: undefined, writers },
+      trashLocation: undefined,
+    });
   });
 
   test('cannot start an expiry that a policy turned off', async () => {

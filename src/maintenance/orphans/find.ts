@@ -13,6 +13,8 @@ import { SkipTally } from '../totals.js';
 import { foldersToScan } from './folders.js';
 import { Listing } from './listing.js';
 
+type Search = Pick<OrphansPolicy, 'olderThanMs' | 'exclusivePaths' | 'writers'>;
+
 export interface Orphans {
   readonly files: readonly StoredObject[];
   readonly skips: readonly Skip[];
@@ -75,7 +77,7 @@ async function* suspectsIn(head: Table, listing: Listing, scope: OrphanScope, vi
 }
 
 /** Says why a suspect stays for now, if it does. */
-async function reprieves(head: Table, { olderThanMs }: OrphansPolicy, { sparesSince }: OrphanScope, now: number) {
+async function reprieves(head: Table, { olderThanMs }: Search, { sparesSince }: OrphanScope, now: number) {
   const age = formatDuration(olderThanMs);
   const restored = await restoredSince(head, now - olderThanMs);
   const pending = (await loadPending(head)).flatMap(({ files }) => files);
@@ -95,7 +97,7 @@ async function reprieves(head: Table, { olderThanMs }: OrphansPolicy, { sparesSi
  * The files in the table's own folders that nothing references and that are old enough, by the store's clock. The
  * table is loaded again after the listing, so whatever was committed while it ran is referenced. Writes nothing.
  */
-export async function findOrphans(table: Table, policy: OrphansPolicy): Promise<Orphans> {
+export async function findOrphans(table: Table, policy: Search): Promise<Orphans> {
   const now = await table.storage.now(table.location);
   const { folders, skips: unscanned } = foldersToScan(table, policy.exclusivePaths ?? []);
   const listings = await Promise.all(folders.map((folder) => Listing.read(table.storage, folder)));

@@ -241,6 +241,20 @@ describe('S3 under faults', () => {
     expect(await listed(direct, root)).toEqual([`${root}/to`]);
   });
 
+  test('a bucket keeps versions if it says so, and not if it may not be asked', async () => {
+    const { proxy, storage, root } = await proxied();
+    const answers = [];
+    proxy.intercept(
+      ({ url }) => url.searchParams.has('versioning'),
+      (_request, forward) => (answers.shift() ?? forward)(),
+      Infinity,
+    );
+    expect(await storage.keepsVersions(root)).toBe(false);
+    const body = '<VersioningConfiguration><Status>Suspended</Status></VersioningConfiguration>';
+    answers.push(() => ({ status: 200, body }), s3Error(403, 'AccessDenied'));
+    expect([await storage.keepsVersions(root), await storage.keepsVersions(root)]).toEqual([true, false]);
+  });
+
   test('the time is the store’s, not ours', async () => {
     const { proxy, storage, root } = await proxied();
     const date = new Date(Date.now() - 120_000).toUTCString();
