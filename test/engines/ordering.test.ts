@@ -1,15 +1,17 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MiB } from '../../src/base/units.js';
 import { createDuckDbEngine } from '../../src/engines/duckdb/index.js';
 import { openDatabase } from '../../src/engines/duckdb/instance.js';
 import { quoteText } from '../../src/engines/duckdb/sql.js';
+import { verifyMatches } from '../../src/maintenance/compaction/verify.js';
+import { CODECS } from '../../src/table/engine.js';
 import { compareScalars } from '../../src/table/schema.js';
 import { scratchFolder } from '../support/scratch.js';
-import { byId, byName, decimal, field, named, REQUEST, source, struct, useEngine } from './support.js';
+import { byId, byName, decimal, field, listOf, named, REQUEST, source, struct, useEngine } from './support.js';
 
-const { rewrite, expectRows, measure } = useEngine();
+const { engine, rewrite, expectRows, measure } = useEngine();
 const asSource = ({ path }) => ({ path, location: path });
 
 async function generate(select) {
@@ -93,8 +95,8 @@ test('sorts more than fits in memory by spilling, and leaves nothing behind', as
   const input = await generate(`SELECT hash(range)::VARCHAR k, repeat('x', 400) || range padding FROM range(250000)`);
   const schema = byName(named(1, 'k', 'string'), named(2, 'padding', 'string'));
   const [spillFolder, folder] = [scratchFolder(), scratchFolder()];
-  const engine = createDuckDbEngine({ memoryBytes: 80 * MiB, threads: 2, scratchFolder: spillFolder });
-  const rows = await engine.open([input], schema, folder);
+  const small = createDuckDbEngine({ memoryBytes: 80 * MiB, threads: 2, scratchFolder: spillFolder });
+  const rows = await small.open([input], schema, folder);
   const order = { kind: 'sort', keys: [{ fieldId: 1, descending: false, nullsFirst: true }] };
   const outputs = await rows.write({ ...REQUEST, order, targetBytes: 2 * MiB });
   expect(readdirSync(spillFolder)).toHaveLength(1);
@@ -102,7 +104,50 @@ test('sorts more than fits in memory by spilling, and leaves nothing behind', as
   const [first, second] = await Promise.all(outputs.map((output) => measure([asSource(output)], schema)));
   expect(first.stats.get(1).upper <= second.stats.get(1).lower).toBe(true);
   await rows.close();
-  await engine.close();
+  await small.close();
   expect(readdirSync(spillFolder)).toEqual([]);
   expect(readdirSync(folder)).toHaveLength(outputs.length);
+});
+
+test('equality deletes match the same rows when their join spills', async () => {
+  const keys = (step) =>
+    generate(`SELECT nullif(range % 5, 0) a, repeat('x', 400) || range b FROM range(0, 300000, ${step})`);
+  const schema = byName(named(1, 'a', 'long'), named(2, 'b', 'string'));
+  const [sources, deletes] = [[{ ...(await keys(1)), generation: 1 }], [{ ...(await keys(2)), generation: 2 }]];
+  const spillFolder = scratchFolder();
+  const small = createDuckDbEngine({ memoryBytes: 80 * MiB, threads: 2, scratchFolder: spillFolder });
+  const matches = await small.matchKeys({ schema, keyIds: [1, 2], sources, deletes }, scratchFolder());
+  const positions = await matches.positions();
+  expect(readdirSync(spillFolder)).toHaveLength(1);
+  verifyMatches(sources, positions, await matches.tallies());
+  await matches.close();
+  await small.close();
+  expect(positions[0]).toHaveLength(150_000);
+  expect(positions[0].every((position, index) => position === BigInt(2 * index))).toBe(true);
+});
+
+test.each(CODECS)('writes parts to files of their own, and says where each row came from (%s)', async (codec) => {
+  const kept = [
+    field(1, 'n', 'int', { required: true }),
+    field(2, 'l', listOf(3, struct(field(4, 'd', decimal(30, 0))))),
+  ];
+  const [old, schema] = [byId(...kept), byId(...kept, field(5, 'x', 'double'))];
+  const rowsOf = (...numbers) => numbers.map((n) => ({ n, l: [null, [], [null, { d: 10n ** 25n }]][n % 3] }));
+  const sources = [
+    source(old, rowsOf(0, 1, 2), { deletedPositions: BigInt64Array.of(1n), groupRows: 2 }),
+    source(schema, [{ n: 3, x: -0 }]),
+    source(old, rowsOf(4, 5)),
+  ];
+  const folder = scratchFolder();
+  const numbers = (all) => async (first, count) => Int32Array.from(all.slice(first, first + count));
+  const request = { ...REQUEST, codec, parts: numbers([1, 0, 0, 2, 1, 0]), ordinalsPath: join(folder, 'ordinals') };
+  const rows = await engine.open(sources, schema, folder);
+
+  const outputs = await rows.write(request);
+
+  expect(outputs.map(({ part }) => part)).toEqual([0, 1, 2]);
+  expect(readFileSync(request.ordinalsPath)).toEqual(Buffer.from(Int32Array.of(2, 5, 0, 4, 3).buffer));
+  const written = await engine.open(outputs.map(asSource), schema, folder);
+  expect(await written.fingerprint(0)).toEqual(await rows.fingerprint(numbers([2, -1, 0, 4, 3, 1])));
+  await Promise.all([rows.close(), written.close()]);
 });
