@@ -1,22 +1,16 @@
+import { getOrCreate } from '../../base/collections.js';
 import type { AvroRecord, RecordView } from '../../codecs/avro/index.js';
 import type { DataFile } from '../../table/files.js';
-import type { Field } from '../../table/schema.js';
 import { numberOf } from './json-values.js';
 import type { LiveEntry } from './manifest-reader.js';
 import { FILE } from './manifest-schemas.js';
 import { ancestry, type Snapshot, type TableMetadata } from './metadata.js';
-import { childrenOf } from './schema.js';
+import { idsOf, isDropped } from './schema.js';
 import { measuresEveryColumn } from './written-metrics.js';
 
 // Whether a data file may still store what readers no longer see, and since when.
 
 type Erased = NonNullable<DataFile['holdsErased']>;
-
-/** Ids from here on are metadata columns, such as row ids. */
-const FIRST_RESERVED_ID = 2147483447;
-
-const idsOf = (fields: readonly Field[]): number[] =>
-  fields.flatMap((field) => [field.id, ...idsOf(childrenOf(field))]);
 
 export const earliest = (all: readonly (Erased | undefined)[]): Erased | undefined =>
   all.reduce((a, b) => (a && b ? ((a.since ?? -Infinity) <= (b.since ?? -Infinity) ? a : b) : (a ?? b)), undefined);
@@ -30,14 +24,14 @@ export const changesRows = ({ summary: { operation } }: Snapshot): boolean =>
  */
 export function deletionDater(metadata: TableMetadata): (sequenceNumber: bigint) => Erased {
   const line = ancestry(metadata, metadata.head).reverse();
-  const knownFrom = line[0]?.parentId === undefined ? 0n : line[0].sequenceNumber;
+  const knownFrom = line[0]?.sequenceNumber ?? 0n;
   const deleting = line.filter(changesRows);
-  return (sequenceNumber) => ({
-    since:
-      sequenceNumber < knownFrom
-        ? undefined
-        : deleting.find((snapshot) => snapshot.sequenceNumber >= sequenceNumber)?.createdAt,
-  });
+  const dates = new Map<bigint, Erased>();
+  return (sequenceNumber) =>
+    getOrCreate(dates, sequenceNumber, () => {
+      const first = deleting.find((snapshot) => snapshot.sequenceNumber >= sequenceNumber);
+      return { since: sequenceNumber < knownFrom ? undefined : first?.createdAt };
+    });
 }
 
 const measuredIds = (file: RecordView): number[] =>
@@ -68,7 +62,7 @@ export function droppedColumnFinder(
     const measured = measuredIds(file);
     const addedBy = snapshotId === undefined ? undefined : metadata.snapshots.get(snapshotId);
     const held = [
-      ...measured.filter((id) => id < FIRST_RESERVED_ID && !current.has(id)),
+      ...measured.filter((id) => isDropped(id, current)),
       ...(droppedSince(addedBy) ?? (metricsAreWhole && measured.length > 0 ? [] : everDropped)),
     ];
     return earliest(held.map((id) => ({ since: lastSeen.get(id) })));

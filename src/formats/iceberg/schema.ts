@@ -56,6 +56,15 @@ export function childrenOf({ type }: Field): readonly Field[] {
   return type.kind === 'list' ? [type.element] : type.kind === 'map' ? [type.key, type.value] : [];
 }
 
+export const idsOf = (fields: readonly Field[]): number[] =>
+  fields.flatMap((field) => [field.id, ...idsOf(childrenOf(field))]);
+
+/** Ids from here on are metadata columns, such as row ids. */
+const FIRST_RESERVED_ID = 2147483447;
+
+export const isDropped = (id: number, currentIds: ReadonlySet<number>): boolean =>
+  id < FIRST_RESERVED_ID && !currentIds.has(id);
+
 /**
  * Some migrations numbered the mapping and the schema differently. Following such a mapping would turn whole columns
  * into nulls, so it is ignored, and files without field ids are then refused.

@@ -14,7 +14,7 @@ import { numberOf, objectsIn } from './json-values.js';
 import { FILE, PAIR_KEY, type ColumnMapId } from './manifest-schemas.js';
 import type { TableMetadata } from './metadata.js';
 import { inferredMetricsColumns } from './properties.js';
-import { childrenOf } from './schema.js';
+import { childrenOf, idsOf, isDropped } from './schema.js';
 import { encodeBound } from './single-values.js';
 
 /** A number is the length that bounds are cut to. */
@@ -131,6 +131,8 @@ function sortOrderId({ stored, schema }: TableMetadata, order: RowOrder | undefi
 /** Describes new files as the table's metrics settings say, in its current types. The result is `NewEntry.file`. */
 export function fileDescriber(metadata: TableMetadata): (file: WrittenFile, order?: RowOrder) => AvroRecord {
   const columns = measuredColumns(metadata);
+  const measuredIds = new Set(columns.map(({ field }) => field.id));
+  const currentIds = new Set(idsOf(metadata.schema.fields));
   return (file, order) => {
     const measured = columns.map(({ field: { id, type }, mode }) => {
       const stats = file.stats.get(id) ?? {};
@@ -147,12 +149,19 @@ export function fileDescriber(metadata: TableMetadata): (file: WrittenFile, orde
         return value === undefined ? [] : [{ [PAIR_KEY[id]]: column.id, [PAIR_KEY[id] + 1]: value }];
       }),
     });
+    // A column that was dropped while the file was written keeps its size, by which erasure finds it.
+    const sizes = [...file.leaves]
+      .filter(([id]) => isDropped(id, currentIds) || measuredIds.has(id))
+      .map(([id, { sizeBytes }]) => ({
+        [PAIR_KEY[FILE.columnSizes]]: id,
+        [PAIR_KEY[FILE.columnSizes] + 1]: sizeBytes,
+      }));
     return {
       [FILE.location]: file.location,
       [FILE.format]: 'PARQUET',
       [FILE.rowCount]: file.rowCount,
       [FILE.sizeBytes]: file.sizeBytes,
-      ...map(FILE.columnSizes, ({ leaf }) => leaf?.sizeBytes),
+      [FILE.columnSizes]: sizes,
       ...map(FILE.valueCounts, ({ id, leaf }) => (file.stats.has(id) ? file.rowCount : leaf?.valueCount)),
       ...map(FILE.nullCounts, ({ nullCount }) => nullCount),
       ...map(FILE.nanCounts, ({ nanCount }) => nanCount),

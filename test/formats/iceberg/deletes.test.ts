@@ -135,6 +135,14 @@ describe('erased data', () => {
     await sample.commit(await sample.rewrite(['a', 'b']));
     expect(await erased(sample)).toEqual({ c: { since: START } });
   });
+
+  test('includes a column that was dropped while the file was being rewritten', async () => {
+    const sample = await mergeOnReadTable();
+    const group = await sample.group(['a', 'b', 'c'], 'merged', { leaves: new Map([[2, { sizeBytes: 9 }]]) });
+    sample.evolve(FIELDS.slice(0, 1));
+    await sample.commit(group);
+    expect(await erased(sample)).toEqual({ merged: { since: START } });
+  });
 });
 
 test("a partition's activity counts other writers' deletes and overwrites, not appends or maintenance", async () => {

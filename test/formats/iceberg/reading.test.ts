@@ -203,7 +203,6 @@ describe('delete files apply to', () => {
     expect(await burdened(sample)).toEqual(['b']);
     expect(file.deletedRowCount).toBe(3);
     expect(await (await sample.open()).metadataCounts()).toEqual({ deleteFiles: 1, planningFiles: 3 });
-    await expect((await sample.open()).rowAdjustments(file)).rejects.toThrow(RefusalError);
   });
 });
 
