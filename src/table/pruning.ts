@@ -55,6 +55,8 @@ export interface ExpiryPlan {
   readonly files: readonly ExpiredFile[];
   /** Unchanging metadata files that were read whole, and name none of `files`. A second look may pass over them. */
   readonly checked?: ReadonlySet<string>;
+  /** Entries of the table's log that the commit itself removes. */
+  readonly logFiles?: readonly ExpiredFile[];
   /** What the commit itself does besides, in words: a checkpoint to write, log entries to remove. */
   readonly upkeep: readonly string[];
   /** One attempt, which never deletes `files`. Undefined when the metadata needs no change. */

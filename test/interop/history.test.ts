@@ -70,13 +70,14 @@ test('Spark reads the rows, row ids and change feed of a Delta table after a rol
   const { sql, load } = await tableIn('delta_local');
   const rows = () => spark.rows(`SELECT *, _metadata.row_id FROM ${sql}`);
   await spark.sql(
-    `CREATE TABLE ${sql} USING delta TBLPROPERTIES ('delta.enableDeletionVectors' = true, 'delta.enableRowTracking' = true,
-       'delta.enableChangeDataFeed' = true, 'delta.columnMapping.mode' = 'name') AS SELECT id FROM range(0, 6, 1, 1)`,
+    `CREATE TABLE ${sql} (id bigint) USING delta TBLPROPERTIES ('delta.enableDeletionVectors' = true, 'delta.enableRowTracking' = true,
+       'delta.enableChangeDataFeed' = true, 'delta.columnMapping.mode' = 'name')`,
+    `INSERT INTO ${sql} SELECT id FROM range(0, 6, 1, 1)`,
     `DELETE FROM ${sql} WHERE id = 1`,
   );
   const original = await rows();
   await spark.sql(`DELETE FROM ${sql} WHERE id = 2`, `INSERT INTO ${sql} VALUES (9)`);
-  const { version } = await rollbackTable(await load(), '1', DISCARDING);
+  const { version } = await rollbackTable(await load(), '2', DISCARDING);
   expect(await rows()).toEqual(original);
   const changes = `SELECT int(id) AS id, _change_type AS kind FROM table_changes('${sql}', ${version}) ORDER BY id`;
   expect(await spark.sql(changes)).toEqual([

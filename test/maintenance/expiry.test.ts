@@ -46,14 +46,18 @@ describe.each(FORMATS)('%s', (format) => {
     expect(contentsOf(sample.location)).toEqual(after);
   });
 
-  test('waits out a short grace between its commit and the deletion, which it logs', async () => {
+  test('waits out a short grace between its commit and the deletion, and logs every removal', async () => {
     const sample = await compacted(format);
     const waits = [];
     const clock = { ...LATER.clock, sleep: async (ms) => void waits.push([ms, sample.remaining()]) };
-    const { paths } = await expireTable(await sample.load(), { ...EXPIRY, graceMs: 3000 }, { ...LATER, clock });
+    const before = contentsOf(sample.location);
+    await expireTable(await sample.load(), { ...EXPIRY, graceMs: 3000 }, { ...LATER, clock });
     expect(waits).toEqual([[3000, 4]]);
     expect(sample.remaining()).toBe(0);
-    expect(await readAudit(await sample.load())).toMatchObject([{ action: 'delete', cause: 'expiry', paths }]);
+    const after = contentsOf(sample.location);
+    const gone = Object.keys(before).filter((path) => !(path in after));
+    const logged = (await readAudit(await sample.load())).flatMap(({ paths }) => paths);
+    expect(logged.map((path) => path.split('/events/')[1]).sort()).toEqual(gone.sort());
   });
 
   test('leaves a long grace to a later run, and each plan tells what its run deletes', async () => {

@@ -158,6 +158,7 @@ export async function planExpiry(
   const logCutoff = now - (retention.logOlderThanMs ?? properties.logRetentionMs.value);
   const upkeep = await planUpkeep(history, definition, kept, logCutoff, now);
   const steps = describe(upkeep);
+  const sizes = new Map(history.listing.versioned.map(({ object }) => [object.location, object.sizeBytes]));
   // Other engines' VACUUM takes a file with no tombstone for an orphan, so tombstones last for the longest retention.
   const lags = (retention.consumers ?? []).map(({ lagMs }) => lagMs);
   const tombstonesAfter = now - Math.max(retention.olderThanMs, properties.fileRetentionMs.value, ...lags);
@@ -167,6 +168,7 @@ export async function planExpiry(
     oldestKept: await history.version(oldestKept),
     pins: reader === undefined ? pins : [...pins, `no data file is deleted, since ${reader} may still need it`],
     files: expired.files,
+    logFiles: [...upkeep.entries, ...upkeep.sidecars].map((location) => ({ location, sizeBytes: sizes.get(location) })),
     upkeep: steps,
     commit: steps.length > 0 ? () => commitUpkeep(snapshot, definition, upkeep, tombstonesAfter) : undefined,
   };

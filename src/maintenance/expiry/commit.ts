@@ -1,6 +1,7 @@
 import type { Clock } from '../../base/clock.js';
 import type { ExpiredFile, ExpiryPlan, Table } from '../../table/table.js';
 import { Attempts } from '../attempts.js';
+import { audit } from '../audit/log.js';
 import { reloadSameTable } from '../guards.js';
 
 interface Committed {
@@ -29,6 +30,7 @@ export async function commitExpiry(
   for (let head = table, plan = first; ;) {
     const files = [...unconfirmed, plan].flatMap((each) => each.files);
     await record(files);
+    await audit(head, { action: 'delete', cause: 'expiry' }, plan.logFiles ?? []);
     const outcome = await plan.commit?.();
     if (outcome === undefined || outcome.kind === 'committed') {
       // With nothing left to commit after a lost reply, it was that attempt which landed.
