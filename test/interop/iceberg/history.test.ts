@@ -13,7 +13,7 @@ const threeCommits = (id, properties) =>
     ),
   );
 
-function testTotals(table) {
+function testTotals(table, appliedDeletes = 0) {
   test("the snapshot's totals are those of Spark's metadata tables", async () => {
     const [{ summary }] = await spark.sql<{ summary: Record<string, string> }>(
       `SELECT summary FROM ${table.id}.snapshots WHERE operation = 'replace'`,
@@ -28,9 +28,9 @@ function testTotals(table) {
       string(count_if(status = 2)) AS \`deleted-data-files\`,
       string(sum(IF(status = 1, data_file.record_count, 0))) AS \`added-records\`,
       string(sum(IF(status = 2, data_file.record_count, 0))) AS \`deleted-records\`
-      FROM ${table.id}.entries WHERE snapshot_id = ${table.first.snapshots.at(-1).id}`);
+      FROM ${table.id}.entries WHERE data_file.content = 0 AND snapshot_id = ${table.first.snapshots.at(-1).id}`);
     expect(summary).toMatchObject({ ...totals, ...changes });
-    expect(summary['added-records']).toBe(summary['deleted-records']);
+    expect(summary['deleted-records'] - summary['added-records']).toBe(appliedDeletes);
   });
 }
 
@@ -109,7 +109,7 @@ function testAppliedDeletes(table) {
     expect(await spark.rows(`SELECT file_path FROM ${table.id}.delete_files`)).toEqual([]);
     expect(await spark.rows(`SELECT id FROM ${table.id} WHERE part = 'touched'`)).toEqual(['id=10', 'id=4', 'id=8']);
   });
-  testTotals(table);
+  testTotals(table, 3);
 }
 
 describeScenarios('history and delete files', [
