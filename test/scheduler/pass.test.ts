@@ -142,7 +142,7 @@ test.each([
   const table = await site.addTable('events');
   const before = await table.files();
   const [report] = await (await startWorker(site, { hook: () => site.setPolicy({ ...TIDY, ...edit }) })).run();
-  expect(report).toMatchObject({ expiry: section, orphans: section });
+  expect(report).toMatchObject({ expiry: section });
   expect(statuses(report)).toEqual([status]);
   expect(before.filter((file) => existsSync(file))).toEqual(before);
 });

@@ -4,8 +4,9 @@ import type { Storage, StoredObject } from '../../storage/storage.js';
 import { WORK_FOLDER } from '../../table/table.js';
 import { encodings } from './spellings.js';
 
-/** A doubled slash, `.` or `..`: what `canonicalLocation` might change in a path. */
-const UNTIDY = /(?:^|\/)\.{0,2}(?:\/|$)/;
+/** Whether `canonicalLocation` might change it: for a doubled slash, `.` or `..`. */
+const UNTIDY = /\/[./]/;
+const isTidy = (path: string): boolean => /^[^./]/.test(path) && !path.endsWith('/') && !UNTIDY.test(path);
 
 /** A slice of a string keeps all of that string alive. */
 const detached = (text: string): string => Buffer.from(text).toString();
@@ -39,7 +40,7 @@ export class Listing {
   pathOf(location: string): string | undefined {
     const prefix = location.startsWith(this.#prefix) ? this.#prefix : this.#plainPrefix;
     const path = location.startsWith(prefix) ? location.slice(prefix.length) : '';
-    return UNTIDY.test(path) ? relativeLocation(this.folder, location) : path;
+    return isTidy(path) ? path : relativeLocation(this.folder, location);
   }
 
   /** Notes that the table names this location. False if it is not listed. */
