@@ -4,7 +4,8 @@
  * - The log: `actions`, `listing` and `log` read its files; `snapshot` loads a version, and `replay` streams its files.
  * - Its meaning: `protocol`, `properties` and `schema`, brought together in `definition`.
  * - Files: `data-files`, with `paths`, `partitions`, `deletion-vectors`, the two `stats` modules and `values`.
- * - Changes: `rewrite` and `append` go through `commit`; `checkpoint` follows where one is due.
+ * - Deleted data: `erasure` and `dropped-columns` find it, and `activity` tells where writers are deleting now.
+ * - Changes: `rewrite`, with `conflicts` and `remapping`, and `append` go through `commit`; `checkpoint` follows if due.
  * - Deleting: `expiry` plans from `history`, `expired-files` and `log-cleanup`; `references` and `orphans` guard it.
  */
 import { type Clock, systemClock } from '../../base/clock.js';

@@ -1,0 +1,79 @@
+// One Dredge process. It runs only when the history lets it, from one point that matters to the next.
+import { patched } from '../support/lake.js';
+
+const FAULTS = { none: 14, 'lost reply': 2, 'lost request': 1, 'late request': 3 };
+
+export class Job {
+  /** Where it waits. Undefined once it has ended. */
+  at = 'start';
+  #proceed;
+  #stopped;
+  #waiting;
+
+  /** A job that is never resumed has crashed: none of its cleanup runs. */
+  constructor(
+    readonly name,
+    readonly world,
+    work,
+  ) {
+    this.clock = { now: world.clock.now, sleep: async () => {} };
+    this.removalsAtStart = world.removals;
+    this.#proceed = () =>
+      work(this).then(
+        () => this.#stop(undefined),
+        (error) => this.#stop(undefined, error),
+      );
+  }
+
+  #stop(at, error = undefined) {
+    this.at = at;
+    this.#stopped(error);
+  }
+
+  /** Resolves at the next pause or the end, with the error that ended the job, if any. */
+  resume() {
+    this.#waiting = undefined;
+    return new Promise((resolve) => {
+      this.#stopped = resolve;
+      this.#proceed();
+    });
+  }
+
+  pause(at) {
+    return (this.#waiting ??= new Promise((resolve) => {
+      this.#proceed = resolve;
+      this.#stop(at);
+    }));
+  }
+
+  /** Sends an atomic swap over a bad network. `lose` gives what the sender sees when no reply comes. */
+  async swap(send, lose) {
+    const { random, count, lateRequests } = this.world;
+    await this.pause('swap');
+    const fault = random.weighted(FAULTS);
+    if (fault === 'late request') lateRequests.push(send);
+    const reply = fault.endsWith('request') ? undefined : await send();
+    await this.pause(`reply (${reply?.kind ?? reply ?? 'none'})`);
+    if (fault === 'none') return reply;
+    count(fault);
+    return lose(new Error('no reply came'));
+  }
+
+  /** The store as this job uses it: others may act between its decision to remove a file and the removal. */
+  storage(storage, replacements = {}) {
+    let hasMoved = false;
+    const counted = (result) => (this.world.removals++, result);
+    return patched(storage, () => ({
+      delete: async (locations) => {
+        if (locations.every((location) => location.includes('/_dredge/'))) return storage.delete(locations);
+        await this.pause('delete');
+        return storage.delete(locations).then(counted);
+      },
+      move: async (from, to) => {
+        await (hasMoved ? this.#waiting : ((hasMoved = true), this.pause('move')));
+        return storage.move(from, to).then(counted);
+      },
+      ...replacements,
+    }));
+  }
+}
