@@ -46,6 +46,12 @@ export function errorTextOf({ body }: Reply): string {
     .join(': ');
 }
 
+/** Waits longer after each attempt, and as long as the reply asks. */
+export function pauseAfter(attempt: number, reply?: Reply): Promise<void> {
+  const askedMs = Number(reply?.headers.get('retry-after')) * SECOND || 0;
+  return systemClock.sleep(Math.min(LONGEST_PAUSE_MS, Math.max(askedMs, backoffMs(attempt, 100, LONGEST_PAUSE_MS))));
+}
+
 /** The exchanges of one catalog. No message that it makes holds a secret, even if the server echoes one. */
 export class Http {
   readonly secrets = new Secrets();
@@ -96,17 +102,14 @@ export class Http {
   /** For requests that change nothing. */
   async withRetries(request: HttpRequest): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
-      let askedPauseMs = 0;
+      let reply: Reply | undefined;
       try {
-        const reply = await this.followingRedirects(request);
+        reply = await this.followingRedirects(request);
         if (!TRANSIENT_STATUSES.includes(reply.status) || attempt === READ_ATTEMPTS) return reply;
-        askedPauseMs = Number(reply.headers.get('retry-after')) * SECOND || 0;
       } catch (error) {
         if (!(error instanceof NoReplyError) || attempt === READ_ATTEMPTS) throw error;
       }
-      await systemClock.sleep(
-        Math.min(LONGEST_PAUSE_MS, Math.max(askedPauseMs, backoffMs(attempt, 100, LONGEST_PAUSE_MS))),
-      );
+      await pauseAfter(attempt, reply);
     }
   }
 

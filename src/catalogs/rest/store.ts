@@ -7,18 +7,37 @@ import type {
   MetadataStore,
   StoredMetadata,
   SwapOutcome,
+  Update,
 } from '../../formats/iceberg/metadata-store.js';
 import { openStorage } from '../../storage/index.js';
 import { isEnabled, type Properties } from '../../storage/properties.js';
 import type { Storage } from '../../storage/storage.js';
 import { recordedLocation } from '../iceberg/metadata-files.js';
 import { nameWithin, readingsOf } from '../names.js';
-import { errorTextOf, type Reply } from './http.js';
+import { errorTextOf, pauseAfter, type Reply } from './http.js';
 import { isUnauthenticated, type Session } from './session.js';
 import { VendedCredentials } from './vended-credentials.js';
 
 /** A commit to another branch takes our numbers without failing a requirement, and catalogs call that invalid. */
 const STALE_NUMBER = /sequence[ _-]number|(first|next)[ _-]row[ _-]id/i;
+
+/** Neither is a writer's doing, so when they last they are failures, not lost races. */
+const MOST_UNAUTHENTICATED = 2;
+const MOST_THROTTLED = 5;
+
+/**
+ * Catalogs built on older Iceberg libraries answer 400 or 500 to an update that removes several snapshots. But removing
+ * them one by one costs any catalog quadratic time, so beyond this many they are first offered together.
+ */
+const MOST_SINGLE_REMOVALS = 1000;
+
+const isLargeRemoval = (update: Update): boolean =>
+  update.action === 'remove-snapshots' && update['snapshot-ids'].length > MOST_SINGLE_REMOVALS;
+
+const oneByOne = (update: Update): Update[] =>
+  update.action === 'remove-snapshots'
+    ? update['snapshot-ids'].map((id) => ({ ...update, 'snapshot-ids': [id] }))
+    : [update];
 
 function refusalOf(properties: Properties, location: string): string | undefined {
   if (isEnabled(properties['s3.remote-signing-enabled']) && /^s3/i.test(location)) {
@@ -34,6 +53,9 @@ export class RestStore implements MetadataStore {
   private readonly storage: Storage;
   private identifier: readonly string[] | undefined;
   private tableToken: string | undefined;
+  private takesBulkRemovals = true;
+  /** Commits in a row that were unauthenticated or throttled. */
+  private turnedAway = 0;
 
   constructor(
     private readonly session: Session,
@@ -67,9 +89,10 @@ export class RestStore implements MetadataStore {
     const levels = this.identifier;
     if (!levels) throw new Error(`${this.name} must be loaded before a commit`);
     const identifier = { namespace: levels.slice(0, -1), name: levels.at(-1) };
+    const isBulk = this.takesBulkRemovals && updates.some(isLargeRemoval);
     const send = await this.session.preparePost(
       this.pathOf(levels),
-      { identifier, requirements, updates },
+      { identifier, requirements, updates: isBulk ? updates : updates.flatMap(oneByOne) },
       this.tableToken,
     );
     let reply: Reply;
@@ -78,14 +101,33 @@ export class RestStore implements MetadataStore {
     } catch (error) {
       return { kind: 'unknown', cause: toError(error) };
     }
+    await this.bearWith(reply);
+    if (isBulk && [400, 500].includes(reply.status)) {
+      this.takesBulkRemovals = false;
+      if (reply.status === 400) return { kind: 'raced', reason: this.describeCommit(reply) };
+    }
     return this.outcomeOf(reply);
+  }
+
+  private describeCommit(reply: Reply): string {
+    return this.session.http.describe(`commit to ${this.name}`, reply);
+  }
+
+  /** Waits out a rate limit, and throws once the catalog has turned too many commits away. */
+  private async bearWith(reply: Reply): Promise<void> {
+    const isThrottled = reply.status === 429;
+    this.turnedAway = isThrottled || isUnauthenticated(reply) ? this.turnedAway + 1 : 0;
+    if (this.turnedAway >= (isThrottled ? MOST_THROTTLED : MOST_UNAUTHENTICATED)) {
+      throw new DredgeError(this.describeCommit(reply));
+    }
+    if (isThrottled) await pauseAfter(this.turnedAway, reply);
   }
 
   private outcomeOf(reply: Reply): SwapOutcome {
     const { status } = reply;
     // A gateway's login page is a 200 too.
     if (status === 200 && isJsonObject(reply.body?.metadata)) return { kind: 'committed' };
-    const reason = this.session.http.describe(`commit to ${this.name}`, reply);
+    const reason = this.describeCommit(reply);
     const text = errorTextOf(reply);
     const wasTurnedDown =
       (status >= 400 && status < 500 && ![408, 499].includes(status)) || [307, 308].includes(status);
