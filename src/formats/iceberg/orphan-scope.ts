@@ -62,8 +62,10 @@ function sparesSince(metadata: TableMetadata, writers: WriterPatience, now: numb
 
 export function orphanScope(metadata: TableMetadata, now: number, writers = USUAL_PATIENCE): OrphanScope {
   const isHidden = hiddenNames(metadata);
+  // A catalog need not tell which file holds the current metadata, and then any of them may.
+  const mayBeCurrent = (path: string): boolean => metadata.stored.location === undefined && METADATA_FILE.test(path);
   return {
-    spares: (path) => FINDS_THE_HEAD.test(path) || isHidden(path),
+    spares: (path) => FINDS_THE_HEAD.test(path) || mayBeCurrent(path) || isHidden(path),
     belongsToAnotherTable: (path) => belongsToAnotherTable(metadata, path),
     sparesSince: sparesSince(metadata, writers, now),
   };

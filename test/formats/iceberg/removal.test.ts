@@ -164,6 +164,13 @@ describe('orphan cleanup', () => {
     expect(table.orphanScope(START).spares(path)).toBe(spared);
   });
 
+  test('spares every metadata file if the catalog does not tell which is current', async () => {
+    const sample = sampleTable();
+    sample.store.current = { ...sample.store.current, location: undefined };
+    const { spares } = (await sample.open()).orphanScope(START);
+    expect(['metadata/00003-abc.metadata.json', 'metadata/snap-1.avro'].map(spares)).toEqual([true, false]);
+  });
+
   test.each([
     ['metadata/1-a.metadata.json', (uuid) => `{"table-uuid" : "${uuid}"}`, false],
     ['metadata/1-b.metadata.json', () => '{"table-uuid": "another"}', true],
