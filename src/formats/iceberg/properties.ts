@@ -15,6 +15,8 @@ const MAX_SNAPSHOT_AGE = 'history.expire.max-snapshot-age-ms';
 const MIN_SNAPSHOTS = 'history.expire.min-snapshots-to-keep';
 const MAX_REF_AGE = 'history.expire.max-ref-age-ms';
 export const PARQUET_CODEC = 'write.parquet.compression-codec';
+/** Iceberg's documented default, which PyIceberg writes without setting the property. */
+const DEFAULT_CODEC = 'zstd';
 
 /** As the reference library reads a flag: anything but `true` is off. */
 export const isOn = (text: string | undefined, byDefault: boolean): boolean =>
@@ -46,16 +48,15 @@ export const manifestTargetBytes = (properties: Properties): number =>
 export const inferredMetricsColumns = (properties: Properties): number =>
   wholeNumber(properties['write.metadata.metrics.max-inferred-column-defaults'], 0) ?? 100;
 
-/** The reference library gives new tables the property, set to zstd, and takes gzip for a table that lacks it. */
 function parquetCodec(properties: Properties): Codec | undefined {
-  const name = (properties[PARQUET_CODEC] ?? 'gzip').trim().toLowerCase();
+  const name = (properties[PARQUET_CODEC] ?? DEFAULT_CODEC).trim().toLowerCase();
   return name === 'lz4' ? 'lz4_raw' : name === 'none' ? 'uncompressed' : CODECS.find((codec) => codec === name);
 }
 
 export function parquetSettings(properties: Properties): ParquetSettings {
   const level = wholeNumber(properties['write.parquet.compression-level'], -Infinity);
   return {
-    codec: parquetCodec(properties) ?? 'gzip',
+    codec: parquetCodec(properties) ?? DEFAULT_CODEC,
     ...(level !== undefined && { level }),
     rowGroupBytes: wholeNumber(properties['write.parquet.row-group-size-bytes'], 1) ?? 128 * MiB,
   };

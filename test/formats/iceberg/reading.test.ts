@@ -1,5 +1,7 @@
 import { readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { parseSchema } from '../../../src/formats/iceberg/schema.js';
+import { MEMBER_DEFAULTS } from '../../../src/table/schema.js';
 import { collect } from '../../../src/base/concurrency.js';
 import { DamagedError, RefusalError } from '../../../src/base/errors.js';
 import { encodeMetadataFile, readMetadataFile } from '../../../src/formats/iceberg/index.js';
@@ -81,7 +83,7 @@ describe('metadata', () => {
       olderThanMs: { value: 432_000_000, explicit: false },
       keepLast: { value: 1 },
     });
-    expect(table.rewriteLayout().parquet).toEqual({ codec: 'gzip', level: 4, rowGroupBytes: 128 * 1024 * 1024 });
+    expect(table.rewriteLayout().parquet).toEqual({ codec: 'zstd', level: 4, rowGroupBytes: 128 * 1024 * 1024 });
   });
 });
 
@@ -144,6 +146,13 @@ describe('columns', () => {
       value,
       undefined,
     ]);
+  });
+
+  test('that are structs take the empty default, and no other', () => {
+    const type = { type: 'struct', fields: [{ id: 2, name: 'x', type: 'int' }] };
+    const parsed = (value) => parseSchema({ fields: [{ id: 1, name: 'a', type, 'initial-default': value }] });
+    expect(parsed({})).toMatchObject({ fields: [{ initialDefault: MEMBER_DEFAULTS }], unsupported: [] });
+    expect(parsed({ 2: 5 }).unsupported).toEqual([expect.stringContaining('initial-default of column "a"')]);
   });
 });
 
