@@ -1,8 +1,9 @@
 import { groupBy } from '../../base/collections.js';
+import { UsageError } from '../../base/errors.js';
 import { formatDuration, MiB } from '../../base/units.js';
 import type { ExpiryPolicy, RewritePolicy } from '../../policy/resolved.js';
 import type { Action, Table, Version } from '../../table/table.js';
-import { describeClustering, orderTag } from '../clustering/order.js';
+import { describeClustering, orderTag, resolveOrder } from '../clustering/order.js';
 import { CompactionPlanner } from '../compaction/planner.js';
 import { isSmall, lacksOrder } from '../compaction/selection.js';
 import { originOf } from '../compaction/file-names.js';
@@ -20,12 +21,12 @@ export interface HealthStandards {
 }
 
 function compactionAdvice({ groups }: CompactionPreview): string[] {
-  const byGain = groupBy(groups, ({ strategy }) =>
-    strategy === 'fold-deletes' ? 'have delete files worth merging' : 'are worth rewriting',
-  );
-  return [...byGain].map(([gain, some]) => {
+  return [...groupBy(groups, ({ strategy }) => strategy === 'fold-deletes')].map(([isFold, some]) => {
+    const { files } = addTotals(some);
     const partitions = new Set(some.map(({ partition }) => partition)).size;
-    return `compact: ${addTotals(some).files} files${partitions > 1 ? ` in ${partitions} partitions` : ''} ${gain}`;
+    const [subject, be, have] = files === 1 ? ['1 file', 'is', 'has'] : [`${files} files`, 'are', 'have'];
+    const gain = isFold ? `${have} delete files worth merging` : `${be} worth rewriting`;
+    return `compact: ${subject}${partitions > 1 ? ` in ${partitions} partitions` : ''} ${gain}`;
   });
 }
 
@@ -33,13 +34,27 @@ function expiryAdvice(versions: readonly Version[], { olderThanMs, keepLast }: H
   const old = versions
     .slice(0, -keepLast)
     .filter(({ createdAt, refs }) => createdAt < now - olderThanMs && refs.length === 0);
-  return old.length === 0 ? [] : [`expire: ${old.length} versions are older than ${formatDuration(olderThanMs)}`];
+  const subject = old.length === 1 ? '1 version is' : `${old.length} versions are`;
+  return old.length === 0 ? [] : [`expire: ${subject} older than ${formatDuration(olderThanMs)}`];
+}
+
+/** A policy that names the wrong column is a finding about the table, and no reason to show nothing of it. */
+function orderProblem(table: Table, { clustering }: RewritePolicy): string | undefined {
+  try {
+    if (table.settings.clustering === undefined) resolveOrder(table, clustering);
+    return undefined;
+  } catch (error) {
+    if (error instanceof UsageError) return error.message.replace(`${table.name}: `, '');
+    throw error;
+  }
 }
 
 /** One streaming pass over the table's metadata. It opens no data file and writes nothing. */
 export async function inspectTable(table: Table, standards: HealthStandards, now: number): Promise<HealthReport> {
   const { targetBytes } = standards.rewrite;
-  const planner = new CompactionPlanner(table, { ...standards.rewrite, settleMs: 0 }, now);
+  const badOrder = orderProblem(table, standards.rewrite);
+  const asked = badOrder === undefined ? standards.rewrite.clustering : undefined;
+  const planner = new CompactionPlanner(table, { ...standards.rewrite, clustering: asked, settleMs: 0 }, now);
   const erasure = new ErasureSurvey();
   const tag = planner.order && orderTag(planner.order);
   const sizes = SIZE_LIMITS.map((belowBytes) => ({ belowBytes, ...NO_FILES }));
@@ -62,7 +77,7 @@ export async function inspectTable(table: Table, standards: HealthStandards, now
 
   const { preview } = planner.finish();
   const [versions, counts] = await Promise.all([table.versions(), table.metadataCounts()]);
-  const clustering = table.settings.clustering?.value ?? standards.rewrite.clustering;
+  const clustering = table.settings.clustering?.value ?? asked;
   return {
     table: table.name,
     format: table.format,
@@ -80,7 +95,7 @@ export async function inspectTable(table: Table, standards: HealthStandards, now
     clustering: { by: clustering && describeClustering(clustering), clustered },
     skips: preview.skips,
     refusals: ACTIONS.flatMap((action) => {
-      const reason = table.refusal(action);
+      const reason = table.refusal(action) ?? (action === 'rewrite' ? badOrder : undefined);
       return reason === undefined ? [] : [{ action, reason }];
     }),
     advice: [...compactionAdvice(preview), ...expiryAdvice(versions, standards.expiry, now)],
