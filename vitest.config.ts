@@ -4,6 +4,8 @@ const env = { AWS_EC2_METADATA_DISABLED: 'true', MINIO_UPDATE: 'off' };
 
 export default defineConfig({
   test: {
+    // Tests mostly wait for child processes and servers, so even two cores have room for this many.
+    maxWorkers: 3,
     projects: [
       {
         test: {
@@ -22,9 +24,8 @@ export default defineConfig({
           env,
           include: ['test/interop/**/*.test.ts'],
           globalSetup: ['test/support/build.ts', 'test/interop/peers/global-setup.ts'],
-          fileParallelism: false,
-          testTimeout: 300_000,
-          hookTimeout: 300_000,
+          testTimeout: 600_000,
+          hookTimeout: 600_000,
         },
       },
     ],
