@@ -239,3 +239,9 @@ test('a command on a path loads no heavy package that it does not use', async ()
   const nodeOptions = preload(`(await import('node:module')).register(${JSON.stringify(preload(hook)[1])})`);
   expect(await dredge(['compact', TABLE, '--dry-run'], { cwd, nodeOptions })).toMatchObject({ code: 0, stderr: '' });
 });
+
+test('validate finds a clustering column that the table lacks', async () => {
+  const policy = 'tables: lake.*\nclustering: { sort: [idd] }';
+  const { run } = await project({ files: { 'dredge.yaml': CATALOG, 'policies/all.yaml': policy } });
+  expect(await run('validate')).toMatchObject({ code: 2, stderr: expect.stringContaining('idd') });
+});

@@ -69,7 +69,7 @@ const AT_ONCE = { ...DELETING, allowShortRetention: true };
 const clean = (table) => cleanOrphans(table, { schedule: 'auto', olderThanMs: 3 * DAY, trashMs: 7 * DAY }, DELETING);
 
 const OPERATIONS = {
-  expiry: { run: (table) => expireTable(table, EXPIRY, AT_ONCE) },
+  expiry: { run: (table) => expireTable(table, { ...EXPIRY, logOlderThanMs: 10 * DAY }, AT_ONCE) },
   'expiry to the trash': { run: (table) => expireTable(table, { ...EXPIRY, trashMs: DAY }, AT_ONCE), keepsAll: true },
   'orphan cleanup': { run: clean, keepsAll: true },
   purge: { first: clean, run: (table) => purgeTrash(table, { hold: false }) },

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { mapConcurrently } from '../../base/concurrency.js';
 import { messageOf, UsageError } from '../../base/errors.js';
+import { resolveOrder } from '../../maintenance/clustering/order.js';
 import { explainPolicy, patternConflicts, selectTables, strayPatterns } from '../../policy/index.js';
 import { type Context, withContext } from '../context.js';
 import { examples, type GlobalOptions } from '../options.js';
@@ -23,8 +24,10 @@ async function checkTables({ policies, lake }: Context): Promise<Findings> {
   const warnings = selectionWarnings(selection);
   await mapConcurrently(selection.tables, TABLES_AT_ONCE, async (address) => {
     try {
-      const { notes } = explainPolicy(policies, await lake.loadTable(address));
+      const table = await lake.loadTable(address);
+      const { policy, notes } = explainPolicy(policies, table);
       warnings.push(...notes.map((note) => `${address}: ${note}`));
+      if (policy.rewrite) resolveOrder(table, policy.rewrite.clustering); // Throws for a column that is not there.
     } catch (error) {
       (error instanceof UsageError ? errors : warnings).push(messageOf(error));
     }

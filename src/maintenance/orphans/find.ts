@@ -71,7 +71,11 @@ async function* suspectsIn(head: Table, listing: Listing, scope: OrphanScope, vi
     const path = isCustom ? `metadata/${below}` : below;
     if (views.locations.has(object.location)) continue;
     if ((await scope.belongsToAnotherTable(path)) || (isCustom && (await describesAnotherTable(head, object.location))))
-      throw refuse(head, `another table seems to share its location (see ${object.location}), so nothing was removed`);
+      throw refuse(
+        head,
+        `another table seems to share its location (see ${object.location}), so nothing was removed. ` +
+          'If that table was dropped without a purge, delete its metadata files, and its data will count as orphans.',
+      );
     if (!scope.spares(path)) yield object;
   }
 }
