@@ -15,10 +15,10 @@ interface Flags {
 
 const namesOf = (items: readonly { readonly name: string }[]) => items.map(({ name }) => name);
 
-const someOf = (flag: string, all: readonly string[]) =>
-  new Option(`--${flag} <names...>`, `the ${flag} to run`).choices(all).default(all, 'all');
+export const someOf = (flag: string, all: readonly string[], what = flag) =>
+  new Option(`--${flag} <names...>`, `the ${what} to run`).choices(all).default(all, 'all');
 
-function positive(text: string): number {
+export function positive(text: string): number {
   if (Number.isFinite(Number(text)) && Number(text) > 0) return Number(text);
   throw new InvalidArgumentError('Expected a number above zero.');
 }

@@ -29,12 +29,13 @@ const SPARK_TUNING = {
   'spark.hadoop.parquet.compression.codec.zstd.level': String(CODEC.level),
 };
 
+export const SPARK_OPTIONS = { tuning: 'benchmark', driverMemory: `${SPARK_HEAP_GIB}g`, conf: SPARK_TUNING } as const;
+
 export type Peers = Awaited<ReturnType<typeof startPeers>>;
 
 export async function startPeers(warehouse: string) {
   const catalogs = [hadoopCatalog(CATALOG, { warehouse })];
-  const options = { tuning: 'benchmark', driverMemory: `${SPARK_HEAP_GIB}g`, conf: SPARK_TUNING } as const;
-  const [jvm, native] = await Promise.all([startSpark(catalogs, undefined, options), startNative([])]);
+  const [jvm, native] = await Promise.all([startSpark(catalogs, undefined, SPARK_OPTIONS), startNative([])]);
   return {
     spark: sparkClient(jvm.address),
     deltars: deltarsClient(native.address),

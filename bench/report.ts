@@ -17,7 +17,7 @@ function median({ samples }: Trial, key: keyof Sample): number {
   return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
 }
 
-const fixed = (value: number, digits: number) => (Number.isNaN(value) ? 'n/a' : value.toFixed(digits));
+export const fixed = (value: number, digits: number) => (Number.isNaN(value) ? 'n/a' : value.toFixed(digits));
 
 function cells(trial: Trial, trials: readonly Trial[]): string[] {
   const first = trials.find(({ workload, format }) => workload === trial.workload && format === trial.format) ?? trial;
@@ -48,11 +48,15 @@ export function describeInput({ name, targetBytes, zorder }: Workload, table: Be
   return `${name}, ${table.format}: ${input}; target ${targetBytes / MiB} MiB${zorder ? `; by ${zorder.join(', ')}` : ''}.`;
 }
 
+export const describeMachine = (versions: string): string[] => [
+  `${CORES} cores of ${cpus()[0]?.model}, ${fixed(totalmem() / GiB, 0)} GiB, ${process.platform} ${process.arch}.`,
+  `Node ${process.versions.node}, ${versions}.`,
+];
+
 export const describeMethod = (repeats: number, versions: string): string[] => [
   `Medians of ${repeats}, each from a fresh copy on local disk. Outputs are ${CODEC.name} level ${CODEC.level}.`,
   'The ratio is the time over that of the first engine on the same workload and format.',
   'Dredge is timed as a whole process, verification included. Peers are timed for the call alone, after a warm-up.',
   `A peer's peak memory is that of its long-lived process. Spark's heap may grow to ${SPARK_HEAP_GIB} GiB.`,
-  `${CORES} cores of ${cpus()[0]?.model}, ${fixed(totalmem() / GiB, 0)} GiB, ${process.platform} ${process.arch}.`,
-  `Node ${process.versions.node}, ${versions}.`,
+  ...describeMachine(versions),
 ];
