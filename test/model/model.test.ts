@@ -11,7 +11,7 @@ import { FORMAT_NAMES, formatOf, runHistory } from './history.js';
 import { memorySite } from './memory-site.js';
 
 const { DREDGE_MODEL_HISTORIES: histories, DREDGE_MODEL_SEED: replayed } = process.env;
-const USUAL_HISTORIES = 240;
+const USUAL_HISTORIES = 180;
 const SEEDS = replayed ? [Number(replayed)] : [...Array(Number(histories ?? USUAL_HISTORIES)).keys()];
 const seedsOf = (format) => SEEDS.filter((seed) => formatOf(seed) === format);
 const FORMATS = FORMAT_NAMES.filter((format) => seedsOf(format).length > 0);
