@@ -22,7 +22,7 @@ export interface DropTimes {
   readonly last: number;
 }
 
-/** By table and count. The search loads several old versions, and a service lists a table's files again and again. */
+/** By table and layout. The search loads several old versions, and a service lists a table's files again and again. */
 const found = new Map<string, DropTimes>();
 
 async function firstVersionWith({ snapshot, oldest }: History, droppedCount: number): Promise<number> {
@@ -39,7 +39,7 @@ async function firstVersionWith({ snapshot, oldest }: History, droppedCount: num
 export async function dropTimes(snapshot: Snapshot, definition: Definition): Promise<DropTimes> {
   const { metadata, log } = snapshot;
   const count = droppedColumnCount(metadata);
-  const key = JSON.stringify([log.tableLocation, metadata.id, count]);
+  const key = JSON.stringify([log.tableLocation, definition.layout.id]);
   const known = found.get(key);
   if (known) return known;
   const history = await History.list(snapshot, definition);
