@@ -13,6 +13,9 @@ export type ColumnType =
   /** Stored as a group of two binaries, `metadata` and `value`, which are carried byte for byte. */
   | { readonly kind: 'variant' };
 
+/** As the default of a struct: it is not null, and each member takes its own default. */
+export const MEMBER_DEFAULTS = Symbol('member defaults');
+
 export interface Field {
   /** Unique within the schema. The format's own field id where it has one. */
   readonly id: number;
@@ -27,7 +30,7 @@ export interface Field {
   /** The names by which it is found in a file that is matched by name. */
   readonly aliases: readonly string[];
   /** Its value in files that lack it. Null when left out. */
-  readonly initialDefault?: Scalar;
+  readonly initialDefault?: Scalar | typeof MEMBER_DEFAULTS;
 }
 
 export type PrimitiveField = Field & { readonly type: PrimitiveType };

@@ -4,6 +4,7 @@ import parquetjs from 'parquetjs-lite';
 import { describe, expect, test } from 'vitest';
 import { DamagedError, RefusalError } from '../../src/base/errors.js';
 import { Compression, loadCompressor, Repetition } from '../../src/codecs/parquet/index.js';
+import { MEMBER_DEFAULTS } from '../../src/table/schema.js';
 import { scratchFolder } from '../support/scratch.js';
 import { group, leaf, list, map } from './parquet.js';
 import {
@@ -54,6 +55,12 @@ describe('matching columns', () => {
   test('knows where a struct is null after all its members were dropped', async () => {
     const input = source(one(struct(field(2, 'old', 'string'))), column([{ old: 'x' }, {}, null]));
     await expectRows([input], one(struct(field(3, 'new', 'int'))), column([{}, {}, null]));
+  });
+
+  test("gives a struct with a default its members' defaults, only where the file lacks it", async () => {
+    const point = struct(field(2, 'x', 'int', { initialDefault: 7 }), field(3, 'y', 'int'));
+    const inputs = [source(byId(field(4, 'b', 'int')), [{ b: 1 }]), source(one(point), column([null, { x: 1 }]))];
+    await expectRows(inputs, one(point, { initialDefault: MEMBER_DEFAULTS }), column([{ x: 7 }, null, { x: 1 }]));
   });
 
   test('keeps the rows of a file that has no current column', async () => {

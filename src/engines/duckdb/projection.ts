@@ -3,7 +3,7 @@
 import { Physical, Repetition, type SchemaNode } from '../../codecs/parquet/index.js';
 import { RefusalError } from '../../base/errors.js';
 import type { Fill, RowSchema } from '../../table/engine.js';
-import type { PrimitiveType } from '../../table/schema.js';
+import { MEMBER_DEFAULTS, type PrimitiveType } from '../../table/schema.js';
 import { type Calendar, type Conversion, conversionOf, describeStored } from './conversion.js';
 import {
   type LeafShape,
@@ -160,13 +160,14 @@ class Projector {
 
   private absent(shape: Shape): Reading {
     const initial = shape.field?.initialDefault;
-    if (shape.kind === 'leaf' && initial !== undefined)
+    const isPresent = shape.required || initial === MEMBER_DEFAULTS;
+    if (shape.kind === 'leaf' && initial !== undefined && initial !== MEMBER_DEFAULTS)
       return { sql: () => rawLiteral(rawValue(initial, shape.type), shape.type) };
-    if (shape.kind === 'struct' && (shape.required || this.hasFill(shape))) {
+    if (shape.kind === 'struct' && (isPresent || this.hasFill(shape))) {
       const firstFill = this.fills.length;
       const value = pack(this.members(shape.members, []).map(({ sql }) => sql('')));
       const anyFilled = this.fills.slice(firstFill).map(({ name }) => `${name} IS NOT NULL`);
-      return { sql: () => (shape.required ? value : `(CASE WHEN ${anyFilled.join(' OR ')} THEN ${value} END)`) };
+      return { sql: () => (isPresent ? value : `(CASE WHEN ${anyFilled.join(' OR ')} THEN ${value} END)`) };
     }
     if (shape.required) throw this.refusal(`lacks ${shape.label}, which is required and has no default`);
     return { sql: () => `NULL::${sqlType(shape)}` };

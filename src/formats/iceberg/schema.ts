@@ -1,6 +1,6 @@
 import { messageOf } from '../../base/errors.js';
-import { parseExactJson, type Json, type JsonObject } from '../../base/json.js';
-import { isPrimitive, type ColumnType, type Field } from '../../table/schema.js';
+import { parseExactJson, stringifyExactJson, type Json, type JsonObject } from '../../base/json.js';
+import { isPrimitive, MEMBER_DEFAULTS, type ColumnType, type Field } from '../../table/schema.js';
 import { needed, numberOf, objectOf, objectsIn, textOf } from './json-values.js';
 import { parseJsonValue } from './single-values.js';
 
@@ -60,7 +60,7 @@ export const idsOf = (fields: readonly Field[]): number[] =>
   fields.flatMap((field) => [field.id, ...idsOf(childrenOf(field))]);
 
 /** Ids from here on are metadata columns, such as row ids. */
-const FIRST_RESERVED_ID = 2147483447;
+export const FIRST_RESERVED_ID = 2147483447;
 
 export const isDropped = (id: number, currentIds: ReadonlySet<number>): boolean =>
   id < FIRST_RESERVED_ID && !currentIds.has(id);
@@ -97,8 +97,10 @@ function parseField(json: JsonObject, parsing: Parsing): Field {
   };
   const initialDefault = json['initial-default'] ?? null;
   if (initialDefault === null) return field;
+  if (field.type.kind === 'struct' && stringifyExactJson(initialDefault) === '{}')
+    return { ...field, initialDefault: MEMBER_DEFAULTS };
   try {
-    if (!isPrimitive(field)) throw new Error('only primitive defaults are supported');
+    if (!isPrimitive(field)) throw new Error('a nested type may have none, or {} if it is a struct');
     return { ...field, initialDefault: parseJsonValue(field.type, initialDefault) };
   } catch (error) {
     parsing.unsupported.push(`the initial-default of column "${name}" cannot be read: ${messageOf(error)}`);
