@@ -15,6 +15,7 @@ import type { PartitionTuple } from './partitioning.js';
 import type { DeletedRows } from './position-delete-file.js';
 import { Conflict } from './rewrite-inputs.js';
 import { setsOf } from './rows.js';
+import { idsOf } from './schema.js';
 
 // Reconciles a group with the deletes that writers committed after it was planned.
 
@@ -97,13 +98,17 @@ export const partitionOf = (metadata: TableMetadata, output: WrittenFile, inputs
 
 /**
  * Outputs take the base's sequence number, so a later equality delete applies to them as it did to the inputs. That
- * fails for rows that changed partition, unless the delete is global.
+ * fails for a key column that was dropped, which the outputs may lack, and for rows that changed partition, unless the
+ * delete is global.
  */
 function requireEqualitiesCarry(work: Reconciling, { outputs }: RewrittenGroup): void {
   const { metadata, base, atHead, inputs } = work;
   const arrived = requireEqualitiesKept(work);
   const backdated = arrived.find(({ sequenceNumber }) => sequenceNumber <= base.sequenceNumber);
   if (backdated) throw new Conflict(`the equality deletes in ${backdated.location} were rewritten meanwhile`);
+  const columnIds = new Set(idsOf(metadata.schema.fields));
+  const outdated = arrived.find(({ equalityIds }) => equalityIds?.some((id) => !columnIds.has(id)));
+  if (outdated) throw new Conflict(`the equality deletes in ${outdated.location} go by a column that was dropped`);
   const moved = outputs.flatMap(({ partition }) =>
     partition && partition.key !== inputs[0]?.partition.key ? [partition] : [],
   );
@@ -173,6 +178,8 @@ async function foldOf(work: Reconciling, drift: Drift, set: StoredSet | undefine
     entries.length === 1 && entries.every((entry) => !isShared(entry) && entry.format === format);
   // Swapping a set for its equal would only fail a writer that is about to replace it.
   const unchanged: Fold = { drift, replaced: [], replacement: undefined };
+  // After a crash, the group may have been committed already.
+  if (arrived.some(({ location }) => location === set?.location)) return unchanged;
   // Position delete files add up, so later ones can stay beside ours. A vector must hold everything.
   if (!wasReplaced && (arrived.length === 0 || format === 'parquet')) {
     const isSame = isSingle(before) && before[0]?.rowCount === set?.rowCount && set !== undefined;

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
-import { BY_REGION, parquet } from './fixture.js';
+import { BY_REGION, FIELDS, parquet } from './fixture.js';
 import { mergeOnReadTable } from './rows-fixture.js';
 
 const COMMITTED = { outcome: { kind: 'committed' }, abandoned: [] };
@@ -46,6 +46,17 @@ describe('a rewrite', () => {
       await sample.commitManifests([], ({ content }) => content === 0);
       expect(await sample.commit(group)).toMatchObject(abandoned(/restored|no longer apply/));
     }
+  });
+
+  test('is abandoned after an equality delete by a dropped column, which its outputs lack', async () => {
+    const sample = await mergeOnReadTable();
+    sample.evolve(FIELDS.slice(0, 1));
+    const group = await sample.rewrite(['a', 'b']);
+    // The writer still has the old schema.
+    sample.edit((json) => (json['current-schema-id'] = 0));
+    await sample.change({ equalities: [{ keys: [{ region: 'eu' }] }] });
+    sample.edit((json) => (json['current-schema-id'] = 1));
+    expect(await sample.commit(group)).toMatchObject(abandoned('a column that was dropped'));
   });
 
   test('that lost a race reads and writes only what the winner made necessary', async () => {
@@ -194,6 +205,15 @@ describe('a fold', () => {
     await sample.commitFold(group);
     expect(sample.metadata().head.summary['total-equality-deletes']).toBe('2');
     expect(await sample.deleted()).toEqual({ a: [1], c: [1] });
+  });
+
+  test('that is committed twice lists its delete files once', async () => {
+    const sample = await mergeOnReadTable();
+    await sample.change(EQUALITY);
+    const group = await sample.fold(['a'], { a: [1] });
+    await sample.commitFold(group);
+    expect(await sample.commitFold(group)).toMatchObject(abandoned('merged already'));
+    expect(await sample.deleteEntries()).toHaveLength(2);
   });
 
   test('cannot leave out a row that is deleted', async () => {
