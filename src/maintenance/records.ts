@@ -15,6 +15,12 @@ export const workLocation = (table: Table, ...names: string[]): string =>
 export const newRunId = (now: number): string =>
   new Date(now).toISOString().replace(/[-:]|\.\d+/g, '') + randomBytes(4).toString('hex');
 
+/** To the second, rounded down. */
+export function startOfRun(runId: string): number | undefined {
+  const time = Date.parse(runId.replace(/^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\dZ).*/, '$1-$2-$3:$4:$5'));
+  return Number.isNaN(time) ? undefined : time;
+}
+
 /** JSON has no bigints, bytes, maps, NaN or -0, so each becomes an object with one key that begins with `$`. */
 function tag(value: unknown): unknown {
   if (typeof value === 'bigint') return { $bigint: String(value) };

@@ -26,6 +26,8 @@ export interface DeleteBurden {
   readonly equalityFiles: number;
   /** All the keys in those equality files, which other files of the partition share. */
   readonly equalityRows: number;
+  /** How many of those equality files reach other partitions too. Left out where none does. */
+  readonly globalFiles?: number;
 }
 
 /**

@@ -255,6 +255,18 @@ describe('a fold', () => {
     expect(await sample.deleteFiles()).toBe(3);
   });
 
+  test('takes every partition that a global equality delete reaches, so that a second run does nothing', async () => {
+    const sample = await lake({ partitionBy: BY_REGION, partitionOf: (file) => [['eu', 'us'][file]] });
+    sample.edit((json) => json['partition-specs'].push({ 'spec-id': 1, fields: [] }));
+    await sample.deleteIds(0);
+    await sample.change({ equalities: [{ keys: [{ id: 1 }], specId: 1 }] });
+    const request = { ...FOLD, minFiles: 2 };
+    await sample.compact(request);
+    expect(await sample.execute(request)).toEqual([]);
+    expect(await sample.deleteFiles()).toBe(1);
+    expect(await sample.ids()).toEqual(idsExcept(20, [0, 1]));
+  });
+
   test('is recognised after a lost reply, and after a crash in any batch', async () => {
     const sample = await hot();
     const records = await sample.execute(FOLD);

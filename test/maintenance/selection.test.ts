@@ -4,6 +4,7 @@ import { judgeDeletes } from '../../src/maintenance/compaction/cheap-tier.js';
 import { fileNamer, originOf } from '../../src/maintenance/compaction/file-names.js';
 import { splitIntoGroups } from '../../src/maintenance/compaction/groups.js';
 import { isCandidate, judgePartition } from '../../src/maintenance/compaction/selection.js';
+import { newRunId } from '../../src/maintenance/records.js';
 import { restraintFor } from '../../src/maintenance/compaction/yielding.js';
 
 const rules = { targetBytes: 1000, minFiles: 5, deleteRatio: 0.3, orderTag: undefined };
@@ -66,6 +67,16 @@ test('a window rewrites the files that had deletes when it opened', () => {
   expect([inWindow(499), inWindow(501)]).toEqual(['rewrite', 'tidy']);
 });
 
+test('a rewritten file has held nothing deleted since before its run, whatever history is left', () => {
+  const { location } = ours(1000, { runId: newRunId(5000) });
+  for (const since of [undefined, 1000]) {
+    const files = [burdened(1, 0, { location, holdsErased: { since } })];
+    for (const rule of ['eraseBefore', 'windowOpenedAt']) {
+      expect([4999, 5000].map((time) => verdict(files, { ...rules, [rule]: time }))).toEqual(['tidy', 'rewrite']);
+    }
+  }
+});
+
 test('files keep an old partitioning unless asked to move', () => {
   const old = [file(1000, { hasOldPartitioning: true })];
   expect([verdict(old), verdict(old, { ...rules, repartition: true })]).toEqual(['tidy', 'rewrite']);
@@ -87,10 +98,17 @@ test.each([
 });
 
 test('delete files are folded at min-files, and equality deletes only by a sole compactor', () => {
-  const folding = (files, soleCompactor) => judgeDeletes(files, { minFiles: 5, soleCompactor }).kind;
+  const folding = (files, soleCompactor) => judgeDeletes([files], { minFiles: 5, soleCompactor })[0].verdict.kind;
   expect([folding([burdened(4, 0)]), folding([burdened(5, 0), burdened(1, 0)])]).toEqual(['tidy', 'rewrite']);
   expect([folding([burdened(0, 5)]), folding([burdened(0, 5)], true)]).toEqual(['skip', 'rewrite']);
   expect(folding([burdened(5, 0), burdened(1, 0, { obstacle: 'it is ORC' })])).toBe('skip');
+});
+
+test('global equality deletes that a file keeps alive are no reason to fold', () => {
+  const deletes = { positionFiles: 1, equalityFiles: 9, equalityRows: 9, globalFiles: 9 };
+  const partitions = [[file(1000, { deletes })], [file(1000, { deletes, obstacle: 'it is ORC' })]];
+  const judged = judgeDeletes(partitions, { minFiles: 5, soleCompactor: true });
+  expect(judged.map((one) => one.verdict.kind)).toEqual(['tidy', 'tidy']);
 });
 
 test('files in another order, or none, are clustered', () => {

@@ -1,6 +1,6 @@
 import { getOrCreate, sumBy } from '../../base/collections.js';
 import type { DataFile } from '../../table/files.js';
-import { isShared, isVector, type DeleteEntry, type DeleteIndex } from './delete-index.js';
+import { isGlobal, isShared, isVector, type DeleteEntry, type DeleteIndex } from './delete-index.js';
 import { keyColumnFinder } from './equality-deletes.js';
 import { deletionDater } from './erasure.js';
 import type { LiveEntry } from './manifest-reader.js';
@@ -53,6 +53,7 @@ export function burdenFinder(
   const hasKnownKeys = ({ equalityIds }: DeleteEntry) => !!equalityIds?.length && equalityIds.every(keyColumn);
   const summarise = (entries: readonly DeleteEntry[]) => ({
     files: entries.length,
+    globalFiles: metadata.specs.size > 1 ? entries.filter((entry) => isGlobal(metadata, entry)).length : 0,
     rows: sumBy(entries, ({ rowCount }) => rowCount),
     oldest: entries.reduce((least, entry) => Math.min(least, Number(entry.sequenceNumber)), Infinity),
     obstacle:
@@ -74,7 +75,12 @@ export function burdenFinder(
       obstacle: unreadable(applied) ?? equalities.obstacle,
       deletedRowCount: deletedRows(file, positions, sharedRows),
       ...(positions.length + equalities.files > 0 && {
-        deletes: { positionFiles: positions.length, equalityFiles: equalities.files, equalityRows: equalities.rows },
+        deletes: {
+          positionFiles: positions.length,
+          equalityFiles: equalities.files,
+          equalityRows: equalities.rows,
+          ...(equalities.globalFiles > 0 && { globalFiles: equalities.globalFiles }),
+        },
         holdsErased: dateOf(positions.length > 0 ? file.sequenceNumber : BigInt(equalities.oldest)),
       }),
     };

@@ -11,7 +11,7 @@ import { NO_FILES, plusFile, SkipTally, totalsOf } from '../totals.js';
 import { judgeDeletes } from './cheap-tier.js';
 import { originOf } from './file-names.js';
 import { groupLimit, splitIntoGroups } from './groups.js';
-import { isCandidate, judgePartition, mustErase, type SelectionRules, type Verdict } from './selection.js';
+import { erasedSince, isCandidate, judgePartition, mustErase, type SelectionRules, type Verdict } from './selection.js';
 import { restraintFor } from './yielding.js';
 
 /** What a command or the scheduler may ask for on top of a policy. */
@@ -82,20 +82,21 @@ export class CompactionPlanner {
     partition.rows += file.rowCount ?? 0;
     const mayBeWorthWork = file.deletes !== undefined || isCandidate(file, this.#rules, Infinity);
     if (mayBeWorthWork && this.#selects(file)) partition.files.push(file);
-    const dueAt = (file.holdsErased?.since ?? NaN) + (erasureWaitMs(this.request) ?? NaN);
+    const dueAt = (erasedSince(file) ?? NaN) + (erasureWaitMs(this.request) ?? NaN);
     if (dueAt > this.now) this.#lookAgainAt(dueAt);
   }
 
   /** Call it once. Rewrites come first, with the most files first; folds come last, to share a commit. */
   finish(activity: ReadonlyMap<string, PartitionActivity> = new Map()): Grouping {
-    const [rewrites, folds]: [Group[], Group[]] = [[], []];
+    const rewrites: Group[] = [];
+    const burdened: DataFile[][] = [];
     for (const [key, partition] of this.#partitions) {
       const groups = this.#rewrites(partition, activity.get(key));
       const rewritten = new Set(groups.flatMap(({ inputs }) => inputs));
       rewrites.push(...groups);
-      folds.push(...this.#folds(partition.files.filter((file) => file.deletes !== undefined && !rewritten.has(file))));
+      burdened.push(partition.files.filter((file) => file.deletes !== undefined && !rewritten.has(file)));
     }
-    const groups = [...rewrites.sort((a, b) => b.inputs.length - a.inputs.length), ...folds];
+    const groups = [...rewrites.sort((a, b) => b.inputs.length - a.inputs.length), ...this.#folds(burdened)];
     const preview = { before: this.#before, groups: groups.map(({ summary }) => summary), skips: this.#skips.list() };
     return { preview, groups, settlesAt: this.#settlesAt };
   }
@@ -112,9 +113,11 @@ export class CompactionPlanner {
     return this.#follow(verdict, candidates, this.order?.kind ?? 'bin-pack', split);
   }
 
-  #folds(files: readonly DataFile[]): Group[] {
+  #folds(partitions: readonly (readonly DataFile[])[]): Group[] {
     if (this.table.deleteFiles === undefined) return [];
-    return this.#follow(judgeDeletes(files, this.request), files, 'fold-deletes', (all) => [all]);
+    return judgeDeletes(partitions, this.request).flatMap(({ files, verdict }) =>
+      this.#follow(verdict, files, 'fold-deletes', (all) => [all]),
+    );
   }
 
   #follow(

@@ -1,6 +1,7 @@
 import { sumBy } from '../../base/collections.js';
 import type { RewritePolicy } from '../../policy/resolved.js';
 import type { DataFile } from '../../table/files.js';
+import { startOfRun } from '../records.js';
 import { originOf } from './file-names.js';
 import type { Restraint } from './yielding.js';
 
@@ -32,8 +33,15 @@ export const isSmall = (file: DataFile, targetBytes: number): boolean =>
 export const lacksOrder = (file: DataFile, orderTag: string | undefined): boolean =>
   orderTag !== undefined && originOf(file.location)?.orderTag !== orderTag;
 
-const erasedBefore = ({ holdsErased }: DataFile, time: number | undefined): boolean =>
-  holdsErased !== undefined && time !== undefined && (holdsErased.since ?? -Infinity) <= time;
+/** Our own files held nothing deleted when they were planned, which their names tell long after history has expired. */
+export function erasedSince({ holdsErased, location }: DataFile): number | undefined {
+  if (holdsErased === undefined) return undefined;
+  const origin = originOf(location);
+  return Math.max(holdsErased.since ?? -Infinity, (origin && startOfRun(origin.runId)) ?? -Infinity);
+}
+
+const erasedBefore = (file: DataFile, time: number | undefined): boolean =>
+  time !== undefined && (erasedSince(file) ?? NaN) <= time;
 
 /** Erasure is a deadline, so neither settling nor a busy writer puts it off. */
 export const mustErase = (file: DataFile, rules: SelectionRules): boolean => erasedBefore(file, rules.eraseBefore);
