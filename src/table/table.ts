@@ -44,6 +44,8 @@ export interface Version {
   readonly operation: string;
   /** What it did to the table's rows. `remove` may add some too; `none` is maintenance, or a change of metadata. */
   readonly effect: 'append' | 'remove' | 'none';
+  /** Set on maintenance that replaced files with deleted data in them, which the versions before it therefore hold. */
+  readonly erases?: boolean;
   /** Branches and tags that point at it. */
   readonly refs: readonly string[];
 }

@@ -17,6 +17,7 @@ import { newSnapshotId, stageSnapshot, type SnapshotDraft } from './new-snapshot
 import { foldDeletes, partitionOf, remapDeletes, type Folding, type NewDelete } from './rewrite-deletes.js';
 import { Conflict, findInputs, inputMatcher, type Group, type Holdings } from './rewrite-inputs.js';
 import { deleteJobs, outputJobs, removalJobs, type Output } from './rewrite-manifests.js';
+import { ERASES_KEY } from './timeline.js';
 
 export const COMMIT_ID_KEY = 'dredge.commit-id';
 const MARK_VERSION = { 'dredge.mark-version': '1' };
@@ -190,7 +191,8 @@ export async function commitRewrite(
     const idle = accepted.map(({ group }) => ({ id: group.id, reason: 'its deletes are merged already' }));
     return { outcome: undefined, abandoned: [...abandoned, ...idle] };
   }
-  const marks = { ...draft.marks, [COMMIT_ID_KEY]: commitId, ...MARK_VERSION };
+  const erases = accepted.some(({ group }) => !group.isFolded && group.inputs.some(({ holdsErased }) => holdsErased));
+  const marks = { ...draft.marks, [COMMIT_ID_KEY]: commitId, ...MARK_VERSION, ...(erases && { [ERASES_KEY]: 'true' }) };
   const change = await stageSnapshot(metadata, { ...draft, marks }, context.clock.now());
   const outcome = await context.store.commit(metadata.stored, change);
   if (outcome.kind === 'raced') context.lostRace = progress;

@@ -10,11 +10,19 @@ export const oldestFirst = ({ snapshots }: TableMetadata): Snapshot[] =>
 const effectOf = (operation: string | undefined): Version['effect'] =>
   operation === 'append' ? 'append' : operation === 'replace' ? 'none' : 'remove';
 
+/** Marks our rewrites of files that held deleted data. A dropped column would show in no count. */
+export const ERASES_KEY = 'dredge.erases';
+
+const erases = ({ summary }: Snapshot): boolean =>
+  summary.operation === 'replace' &&
+  (ERASES_KEY in summary || Number(summary['deleted-records']) > Number(summary['added-records'] ?? 0));
+
 export const versionOf = ({ refs }: TableMetadata, snapshot: Snapshot): Version => ({
   id: snapshot.id,
   createdAt: snapshot.createdAt,
   operation: snapshot.summary.operation ?? 'unknown',
   effect: effectOf(snapshot.summary.operation),
+  ...(erases(snapshot) && { erases: true }),
   refs: refs.filter((ref) => ref.snapshot === snapshot).map(({ name }) => name),
 });
 

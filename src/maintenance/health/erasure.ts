@@ -12,10 +12,17 @@ interface Holder {
 const iso = (time: number | undefined): string | undefined =>
   time === undefined ? undefined : new Date(time).toISOString();
 
-/** Versions up to a removal may hold its rows: the ones before it as live rows, and itself under a delete file. */
+/**
+ * Versions up to a removal may hold its rows as live ones. From the removal on they lie under a delete file, until a
+ * rewrite leaves them out, which may be long after the removal's own version has expired.
+ */
 function historyHolders(versions: readonly Version[], current: bigint | undefined): Holder[] {
-  const removalFrom = (index: number) => versions.slice(index).find(({ effect }) => effect === 'remove');
-  const last = versions.findLastIndex(({ effect }) => effect === 'remove');
+  const removes = ({ effect }: Version): boolean => effect === 'remove';
+  const sinceAt = (index: number): number | undefined => {
+    const erasure = versions.findIndex(({ erases }, at) => erases && at > index);
+    return (erasure < 0 ? versions.slice(index) : versions.slice(0, erasure)).find(removes)?.createdAt;
+  };
+  const last = versions.findLastIndex((version, at) => removes(version) || versions[at + 1]?.erases);
   const holding = versions.slice(0, last + 1).filter(({ id }) => id !== current);
   const [oldest] = holding;
   if (oldest === undefined) return [];
@@ -24,10 +31,10 @@ function historyHolders(versions: readonly Version[], current: bigint | undefine
     version.refs.map((name): Holder => ({
       kind: 'tag',
       detail: name,
-      since: removalFrom(versions.indexOf(version))?.createdAt,
+      since: sinceAt(versions.indexOf(version)),
     })),
   );
-  return [{ kind: 'snapshot', detail, since: removalFrom(0)?.createdAt }, ...tags];
+  return [{ kind: 'snapshot', detail, since: sinceAt(0) }, ...tags];
 }
 
 /** Finds where deleted data may still be stored, as far as metadata shows. */
