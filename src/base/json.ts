@@ -15,6 +15,13 @@ function exactNumber(text: string): number | bigint | LosslessNumber {
 /** Parses other engines' JSON so that writing it back changes no number. */
 export const parseExactJson = (text: string): Json => parse(text, undefined, exactNumber) as Json;
 
+/** An integer that a double might round. Quotes inside strings are escaped, so most JSON in a string does not match. */
+const LONG_NUMBER = /(?:[^\\]"\s*:|[[,])\s*-?\d{16}/;
+
+/** Keeps integers exact, but not always fractions. Much faster than `parseExactJson` where no integer is long. */
+export const parseIntegerJson = (text: string): Json =>
+  LONG_NUMBER.test(text) ? parseExactJson(text) : (JSON.parse(text) as Json);
+
 /** Writes bigints as bare numbers, as table formats require. */
 export const stringifyExactJson = (value: unknown): string => stringify(value) ?? 'null';
 

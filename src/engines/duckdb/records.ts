@@ -3,15 +3,13 @@ import { createWriteStream } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { DamagedError, messageOf } from '../../base/errors.js';
-import { type JsonObject, parseExactJson, stringifyExactJson } from '../../base/json.js';
+import { type JsonObject, parseIntegerJson, stringifyExactJson } from '../../base/json.js';
 import { MiB } from '../../base/units.js';
 import type { ParquetRecords, Projection, RecordFields, RecordType } from '../../table/parquet-records.js';
 import { openDatabase } from './instance.js';
 import { quoteName, quotePath, quoteText } from './sql.js';
 
 const SMALLEST_LINE_LIMIT = 16 * MiB;
-/** A number that a double might round. Quotes inside strings are escaped, so JSON held in a string does not match. */
-const LONG_NUMBER = /(?:[^\\]":|[[,])-?\d{16}/;
 
 const SQL_TYPES = {
   boolean: 'BOOLEAN',
@@ -94,7 +92,7 @@ async function* read(connection: DuckDBConnection, path: string, projection: Pro
   for await (const chunk of await connection.stream(`SELECT ${record} FROM ${file}`)) {
     unread -= chunk.rowCount;
     const lines = chunk.getColumnValues(0).filter((line) => typeof line === 'string');
-    yield lines.map((line) => (LONG_NUMBER.test(line) ? parseExactJson(line) : JSON.parse(line)) as JsonObject);
+    yield lines.map((line) => parseIntegerJson(line) as JsonObject);
   }
   // A stream that fails midway can look like one that has ended.
   if (unread !== 0) throw new Error(`${unread} of its records could not be read`);

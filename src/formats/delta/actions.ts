@@ -1,6 +1,6 @@
 /** The actions of the log, as the protocol spells them. A field that is not set is absent or null. */
 import { DamagedError, messageOf } from '../../base/errors.js';
-import { isJsonObject, type JsonObject, parseExactJson } from '../../base/json.js';
+import { isJsonObject, type JsonObject, parseIntegerJson } from '../../base/json.js';
 
 export type StringMap = Readonly<Record<string, string | null>>;
 
@@ -103,9 +103,6 @@ const REQUIRED: Readonly<Record<ActionKind, Readonly<Record<string, 'string' | '
 };
 const KINDS = Object.keys(REQUIRED) as ActionKind[];
 
-/** A number that a double might round. Quotes inside strings are escaped, so statistics do not match. */
-const LONG_NUMBER = /[^\\]"\s*:\s*-?\d{16}/;
-
 function checkAction(kind: ActionKind, action: JsonObject, location: string): void {
   for (const name in REQUIRED[kind]) {
     if (typeof action[name] === REQUIRED[kind][name]) continue;
@@ -137,7 +134,7 @@ export function parseActions(bytes: Buffer, location: string): Actions {
     start = end + 1;
     if (line === '') continue;
     try {
-      const record: unknown = LONG_NUMBER.test(line) ? parseExactJson(line) : JSON.parse(line);
+      const record = parseIntegerJson(line);
       if (!isJsonObject(record)) throw new Error('it is not an object');
       records.push(record);
     } catch (error) {

@@ -1,6 +1,7 @@
 /** Statistics for the log and its checkpoints. Readers skip files by them, so a bound only ever moves outwards. */
 import { LosslessNumber } from 'lossless-json';
 import { isJsonObject, type Json, type JsonObject, stringifyExactJson } from '../../base/json.js';
+import { cutLowerText, cutUpperText } from '../../table/bounds.js';
 import type { ColumnStats, WrittenFile } from '../../table/files.js';
 import type { Field, PrimitiveType, Scalar, ScalarColumn } from '../../table/schema.js';
 import type { Definition } from './definition.js';
@@ -70,21 +71,8 @@ export function statsObject(
   };
 }
 
-function shortenText(text: string, length: number, rounding: Rounding): string | undefined {
-  // A character takes at most two UTF-16 units, so the rest of a long text need not be split up.
-  const characters = [...text.slice(0, 2 * length + 2)];
-  if (characters.length <= length) return text;
-  const kept = characters.slice(0, length);
-  if (rounding === 'down') return kept.join('');
-  for (let last = kept.pop(); last !== undefined; last = kept.pop()) {
-    const next = (last.codePointAt(0) ?? 0) + 1;
-    if (next <= 0x10ffff) return kept.join('') + String.fromCodePoint(next === 0xd800 ? 0xe000 : next);
-  }
-  return undefined;
-}
-
 function shorten(type: PrimitiveType, bound: Scalar | undefined, length: number, rounding: Rounding) {
-  if (typeof bound === 'string') return shortenText(bound, length, rounding);
+  if (typeof bound === 'string') return (rounding === 'down' ? cutLowerText : cutUpperText)(bound, length);
   if (type.kind !== 'timestamp' || typeof bound !== 'bigint') return bound;
   const whole = divide(bound, 1000n, rounding) * 1000n;
   // Rounding the usual "end of time" up would leave the year 9999.
