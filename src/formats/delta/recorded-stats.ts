@@ -11,6 +11,8 @@ import { parseValue, type Rounding } from './values.js';
 const LEADING_ROW_COUNT = /^\{\s*"numRecords"\s*:\s*"?(\d+)"?\s*[,}]/;
 const USUAL_PREFIX_LENGTH = 32;
 const LAST_CHARACTER = '\u{10ffff}';
+/** delta-rs passes decimals that have no fraction through a 64-bit integer, which holds larger ones at these limits. */
+const CLAMPED_DECIMALS = new Set<Scalar | undefined>([-(2n ** 63n), 2n ** 63n - 1n]);
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
 export interface ParsedStats {
@@ -54,7 +56,8 @@ function boundOf(root: Json | undefined, column: ScalarColumn, rounding: Roundin
   // Writers disagree on how a binary is spelled.
   if (text === undefined || type.kind === 'binary' || LONE_SURROGATE.test(text)) return undefined;
   const value = parseValue(type, text, rounding);
-  return Number.isNaN(value) ? undefined : value;
+  const isClamped = type.kind === 'decimal' && CLAMPED_DECIMALS.has(parseValue({ kind: 'long' }, text));
+  return isClamped || Number.isNaN(value) ? undefined : value;
 }
 
 /** The statistics as they were written, in the columns' current types. */

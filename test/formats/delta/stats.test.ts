@@ -96,6 +96,12 @@ describe("other writers' statistics", () => {
     expect(compareScalars(upper, `${'a'.repeat(32)}😀`)).toBeGreaterThan(0);
   });
 
+  test.each(['decimal(38,0)', 'decimal(38,2)'])('a %s that was clamped to a long has no bound', async (type) => {
+    const clamped = `{${bounds('-9223372036854775808', '9223372036854775807')}}`;
+    expect(await recorded(type, clamped)).toEqual({});
+    expect(await recorded('long', clamped)).toEqual({ lower: -(2n ** 63n), upper: 2n ** 63n - 1n });
+  });
+
   test('what cannot be trusted is unknown', async () => {
     expect(await recorded('long', '{"minValues":')).toEqual({});
     expect(await recorded('long', '{"numRecords":30,"nullCount":{"c":2}}', { deletionVector: INLINE_VECTOR })).toEqual(
