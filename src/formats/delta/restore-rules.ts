@@ -21,12 +21,32 @@ const propertyOf = ({ configuration }: Definition, name: string): string | undef
 const isOn = (definition: Definition, name: string): boolean =>
   propertyOf(definition, name)?.trim().toLowerCase() === 'true';
 
-function tableProblem(current: Definition, then: Definition): string | undefined {
+/**
+ * Older protocol versions imply these whether or not a table uses them, and delta-rs lists only those in use when it
+ * upgrades one. Each comes with what a schema that uses it holds. The others act through properties, which stay.
+ */
+const IMPLIED_FEATURES = new Map([
+  ['appendOnly', undefined],
+  ['checkConstraints', undefined],
+  ['changeDataFeed', undefined],
+  ['columnMapping', undefined],
+  ['invariants', 'delta.invariants'],
+  ['generatedColumns', 'delta.generationExpression'],
+  ['identityColumns', 'delta.identity.'],
+]);
+
+function mayNeed(feature: string, schemas: readonly Metadata[]): boolean {
+  if (!IMPLIED_FEATURES.has(feature)) return true;
+  const mark = IMPLIED_FEATURES.get(feature);
+  return mark !== undefined && schemas.some(({ schemaString }) => schemaString.includes(mark));
+}
+
+function tableProblem(current: Definition, then: Definition, schemas: readonly Metadata[]): string | undefined {
   const { universalFormats, icebergCompatible, symlinkManifests, columnMapping } = current.properties;
   if (universalFormats || icebergCompatible) return 'the table is also read as another format (UniForm)';
   if (symlinkManifests) return 'its symlink manifests would go on showing the discarded rows';
   if (columnMapping !== then.properties.columnMapping) return 'delta.columnMapping.mode has changed since';
-  const dropped = [...then.features].find((feature) => !current.features.has(feature));
+  const dropped = [...then.features].find((feature) => !current.features.has(feature) && mayNeed(feature, schemas));
   if (dropped) return `the feature ${dropped} has been dropped since`;
   const newer = Object.keys(current.configuration).find(
     (key) => CONSTRAINT.test(key) && current.configuration[key] !== then.configuration[key],
@@ -62,6 +82,6 @@ export const restoreProblem = (
   schemas: readonly Metadata[],
   difference: Difference,
 ): string | undefined =>
-  tableProblem(current, then) ??
+  tableProblem(current, then, schemas) ??
   filesProblem(current, difference) ??
   (difference.changesSchema ? schemaProblem(current, schemas) : undefined);

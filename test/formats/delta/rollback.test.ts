@@ -78,11 +78,24 @@ describe('rollback', () => {
     ['UniForm', [withProperties({ 'delta.universalFormat.enabledFormats': 'iceberg' })]],
     ['change data feed', [metaData({ columns: WIDER, properties: { 'delta.enableChangeDataFeed': 'true' } })]],
     ['row tracking', [protocol(['appendOnly', 'invariants', 'rowTracking', 'domainMetadata'])]],
-    ['the feature appendOnly has been dropped', [protocol([])]],
   ])('refuses by name: %s', async (name, change) => {
     const log = logOf([protocol(), metaData(), add('a')], [...change, remove('a'), add('b')]);
     await expect(rollback(log, 0)).rejects.toThrow(name);
     expect(log.logNames()).toHaveLength(2);
+  });
+
+  test.each([
+    ['timestampNtz', protocol([], ['timestampNtz']), column('id', 'timestamp_ntz')],
+    ['invariants', protocol(), column('id', 'long', { 'delta.invariants': '{}' })],
+  ])('refuses a version that uses %s once that is dropped', async (name, before, only) => {
+    const log = logOf([before, metaData({ columns: [only] })], [protocol([]), metaData(), add('a')]);
+    await expect(rollback(log, 0)).rejects.toThrow(`the feature ${name} has been dropped`);
+  });
+
+  test('crosses a protocol upgrade that left out the implied features which the table never used', async () => {
+    const log = logOf([protocol(), metaData(), add('a')], [protocol([], ['timestampNtz']), add('b')]);
+    await rollback(log, 0);
+    expect(await log.live()).toEqual(['a']);
   });
 
   test('refuses to bring back deletion vectors where they have been turned off', async () => {
