@@ -38,6 +38,11 @@ describe.each(FORMATS)('%s', (format) => {
   test.each([
     ['bin-pack', REWRITE],
     ['Z-order', ZORDER],
+    ['Z-order with a partition column', { ...REWRITE, clustering: { kind: 'zorder', columns: ['region', 'id'] } }],
+    [
+      'a sort by the partition column',
+      { ...REWRITE, clustering: { kind: 'sort', keys: [{ column: 'region', descending: false, nullsFirst: true }] } },
+    ],
     ['bin-pack in many groups', { ...REWRITE, groupBytes: 1 }],
   ])('%s keeps the rows, in one commit, and a second run does nothing', async (_, request) => {
     const sample = await sampleTable(format, { regions: 2 });

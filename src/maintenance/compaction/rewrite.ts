@@ -3,9 +3,9 @@ import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sumBy } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
-import type { LocalOutput, Measurement, RowSchema, RowSet, RowSource } from '../../table/engine.js';
+import type { LocalOutput, Measurement, RowOrder, RowSchema, RowSet, RowSource } from '../../table/engine.js';
 import type { NewPartition } from '../../table/files.js';
-import type { Field } from '../../table/schema.js';
+import { type Field, scalarColumns } from '../../table/schema.js';
 import type { Partitioning } from '../../table/table.js';
 import { refuse } from '../guards.js';
 import type { RewriteTask } from './plan.js';
@@ -45,11 +45,24 @@ function asWritten(schema: RowSchema): RowSchema {
   return { ...schema, fields: schema.fields.map(restate) };
 }
 
+/** A column that files do not store has one value in the whole partition, so it has no say in the order. */
+function storedOrder(order: RowOrder | undefined, { fields }: RowSchema): RowOrder | undefined {
+  if (!order) return undefined;
+  const stored = new Set(scalarColumns(fields).map(({ field }) => field.id));
+  if (order.kind === 'sort') {
+    const keys = order.keys.filter(({ fieldId }) => stored.has(fieldId));
+    return keys.length > 0 ? { ...order, keys } : undefined;
+  }
+  const fieldIds = order.fieldIds.filter((id) => stored.has(id));
+  return fieldIds.length > 0 ? { ...order, fieldIds } : undefined;
+}
+
 /** With a map, each input row is hashed with the place that the map gives it, and each output row with its own. */
 async function write(job: Job, sources: readonly RowSource[], rows: RowSet) {
   const { table, task, folder, partitioning, onProgress } = job;
-  const { parquet, takesPositionDeletes } = table.rewriteLayout();
-  const { order, targetBytes } = task;
+  const { schema, parquet, takesPositionDeletes } = table.rewriteLayout();
+  const { targetBytes } = task;
+  const order = storedOrder(task.order, schema);
   const { storedRowCounts } = rows;
   const isMapped = takesPositionDeletes && sumBy(storedRowCounts, (count) => count) <= MOST_MAPPED_ROWS;
   const ordinalsPath = isMapped && (order ?? partitioning) ? join(folder, 'ordinals') : undefined;
