@@ -105,6 +105,15 @@ function layoutId({ metadata, protocol, domains }: Snapshot): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
 }
 
+/** Dredge refreshes neither view, so one can go on naming a rewrite's inputs after the log has forgotten them. */
+function otherViewRefusal({ universalFormats, symlinkManifests }: Properties): string | undefined {
+  if (!universalFormats && !symlinkManifests) return undefined;
+  const view = universalFormats
+    ? `as ${universalFormats} (delta.universalFormat.enabledFormats)`
+    : 'through symlink manifests (delta.compatibility.symlinkFormatManifest.enabled)';
+  return `the table is also read ${view}, which may need files that the Delta log no longer names`;
+}
+
 function refusalsOf(
   snapshot: Snapshot,
   properties: Properties,
@@ -116,11 +125,10 @@ function refusalsOf(
     provider.toLowerCase() === 'parquet' ? undefined : `the table's files are ${provider}, not Parquet`;
   const isProtected = featuresOf(snapshot.protocol).has('checkpointProtection');
   const protection = 'the feature checkpointProtection has rules for log cleanup that Dredge does not implement';
-  const uniForm = `the table is also read as ${properties.universalFormats} (delta.universalFormat.enabledFormats), which may need files that the Delta log no longer names`;
   return {
     rewrite: always ?? notParquet ?? rewriteProblem,
     expire: always ?? (isProtected ? protection : undefined),
-    'remove-orphans': always ?? (properties.universalFormats ? uniForm : undefined),
+    'remove-orphans': always ?? otherViewRefusal(properties),
   };
 }
 

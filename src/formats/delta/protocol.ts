@@ -27,12 +27,12 @@ const IMPLEMENTED = new Set([
   'typeWidening-preview',
   'v2Checkpoint',
   'vacuumProtocolCheck',
+  // Writers need not shred. The engine refuses each file that does, and all else treats files as opaque.
+  'variantShredding',
+  'variantShredding-preview',
   'variantType',
   'variantType-preview',
 ]);
-
-/** These change only what is inside data files, so the log can still be listed and inspected. */
-const LOG_READABLE = new Set(['variantShredding', 'variantShredding-preview']);
 
 const CATALOG_MANAGED = /^(catalogManaged|catalogOwned|coordinatedCommits|managedCommit)(-preview|-dev)?$/;
 const NEWEST_READER = 3;
@@ -60,5 +60,4 @@ export function protocolRefusal(protocol: Protocol): string | undefined {
 
 /** Whether replaying the log gives the table's true files. */
 export const isLogReadable = ({ minReaderVersion, readerFeatures }: Protocol): boolean =>
-  minReaderVersion <= NEWEST_READER &&
-  (readerFeatures ?? []).every((feature) => IMPLEMENTED.has(feature) || LOG_READABLE.has(feature));
+  minReaderVersion <= NEWEST_READER && (readerFeatures ?? []).every((feature) => IMPLEMENTED.has(feature));

@@ -31,7 +31,7 @@ describe('refusals', () => {
   test.each([
     ['futureWriter', protocol(['futureWriter'])],
     ['futureReader', protocol([], ['futureReader'])],
-    ['variantShredding', protocol([], ['variantType', 'variantShredding'])],
+    ['liquid', protocol(['liquid'])],
     ['catalog-managed', protocol(['inCommitTimestamp'], ['catalogManaged'])],
     ['writer version 8', { protocol: { minReaderVersion: 1, minWriterVersion: 8 } }],
   ])('%s stops every change, by name', async (name, action) => {
@@ -43,6 +43,11 @@ describe('refusals', () => {
     await expect(table.planExpiry(retention(), NOW)).rejects.toThrow(name);
     await expect(collect(table.referencedFiles())).rejects.toThrow(name);
     expect(log.logNames()).toHaveLength(1);
+  });
+
+  test.each(['variantShredding', 'variantShredding-preview'])('%s alone stops nothing', async (name) => {
+    const table = await open(protocol([], ['variantType', name]), metaData({ columns: [column('v', 'variant')] }));
+    expect(ACTIONS.filter((each) => table.refusal(each))).toEqual([]);
   });
 
   test('an unknown reader feature is named even where it makes the schema unreadable', async () => {
@@ -69,6 +74,12 @@ describe('refusals', () => {
       'universalFormat',
       protocol(),
       { properties: { 'delta.universalFormat.enabledFormats': 'iceberg' } },
+    ],
+    [
+      'remove-orphans',
+      'symlinkFormatManifest',
+      protocol(),
+      { properties: { 'delta.compatibility.symlinkFormatManifest.enabled': 'true' } },
     ],
     [
       'rewrite',

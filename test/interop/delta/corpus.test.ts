@@ -8,7 +8,6 @@ import { expireFully, names, unpack } from './corpus.js';
 
 const REFUSED = {
   simple_table_features: 'blahabl',
-  'spark-shredded-variant-preview-delta': 'variantShredding-preview',
   table_with_liquid_clustering: 'liquid',
 };
 
@@ -41,6 +40,8 @@ const OTHER_JUDGES = {
   // delta-rs wraps its INT96 values of the year 9999 round to 1816.
   table_with_edge_timestamps: bySpark,
   'basic-with-vacuum-protocol-check-feature': bySpark,
+  // delta-rs refuses its protocol, and Arrow cannot hold its lists of variants.
+  'spark-shredded-variant-preview-delta': (url) => spark.rows(`SELECT to_json(struct(*)) FROM delta.\`${url}\``),
 };
 
 /** By delta-rs's reading of the log, so that Dredge is not the judge of whether it had work to do. */
