@@ -1,12 +1,11 @@
 import { getOrCreate } from '../../base/collections.js';
 import type { AvroRecord, RecordView } from '../../codecs/avro/index.js';
 import type { DataFile } from '../../table/files.js';
-import { numberOf } from './json-values.js';
 import type { LiveEntry } from './manifest-reader.js';
 import { FILE } from './manifest-schemas.js';
 import { ancestry, type Snapshot, type TableMetadata } from './metadata.js';
 import { idsOf, isDropped } from './schema.js';
-import { measuresEveryColumn } from './written-metrics.js';
+import { hasDroppedColumns, leafIds, measuresEveryColumn } from './written-metrics.js';
 
 // Whether a data file may still store what readers no longer see, and since when.
 
@@ -43,14 +42,12 @@ const measuredIds = (file: RecordView): number[] =>
 export function droppedColumnFinder(
   metadata: TableMetadata,
 ): (live: LiveEntry, file: RecordView) => Erased | undefined {
+  if (!hasDroppedColumns(metadata)) return () => undefined;
   const current = new Set(idsOf(metadata.schema.fields));
   const droppedFrom = new Map(
     metadata.schemas.map(({ id, fields }) => [id, idsOf(fields).filter((fieldId) => !current.has(fieldId))]),
   );
   const everDropped = [...new Set([...droppedFrom.values()].flat())];
-  if (everDropped.length === 0 && current.size === numberOf(metadata.stored.json['last-column-id'])) {
-    return () => undefined;
-  }
   const droppedSince = (snapshot: Snapshot | undefined) =>
     snapshot?.schemaId === undefined ? undefined : droppedFrom.get(snapshot.schemaId);
   const lastSeen = new Map<number, number>();
@@ -58,12 +55,15 @@ export function droppedColumnFinder(
     for (const id of droppedSince(snapshot) ?? []) lastSeen.set(id, snapshot.createdAt);
   }
   const metricsAreWhole = measuresEveryColumn(metadata);
+  const leaves = leafIds(metadata);
+  const namesEveryColumn = (measured: ReadonlySet<number>): boolean =>
+    metricsAreWhole ? measured.size > 0 : leaves.every((id) => measured.has(id));
   return ({ snapshotId }, file) => {
     const measured = measuredIds(file);
     const addedBy = snapshotId === undefined ? undefined : metadata.snapshots.get(snapshotId);
     const held = [
       ...measured.filter((id) => isDropped(id, current)),
-      ...(droppedSince(addedBy) ?? (metricsAreWhole && measured.length > 0 ? [] : everDropped)),
+      ...(droppedSince(addedBy) ?? (namesEveryColumn(new Set(measured)) ? [] : everDropped)),
     ];
     return earliest(held.map((id) => ({ since: lastSeen.get(id) })));
   };

@@ -1,4 +1,5 @@
 import type { AvroRecord, AvroValue } from '../../codecs/avro/index.js';
+import { cutLowerText, cutUpperText } from '../../table/bounds.js';
 import type { RowOrder } from '../../table/engine.js';
 import type { ColumnStats, WrittenFile } from '../../table/files.js';
 import {
@@ -14,14 +15,13 @@ import { numberOf, objectsIn } from './json-values.js';
 import { FILE, PAIR_KEY, type ColumnMapId } from './manifest-schemas.js';
 import type { TableMetadata } from './metadata.js';
 import { inferredMetricsColumns } from './properties.js';
-import { childrenOf, idsOf, isDropped } from './schema.js';
+import { childrenOf, FIRST_RESERVED_ID, idsOf } from './schema.js';
 import { encodeBound } from './single-values.js';
 
 /** A number is the length that bounds are cut to. */
 type MetricsMode = 'none' | 'counts' | number;
 
 const DEFAULT_MODE = 16;
-const LAST_CODE_POINT = 0x10ffff;
 
 function parseMode(text: string | undefined): MetricsMode | undefined {
   const mode = text?.trim().toLowerCase() ?? '';
@@ -57,29 +57,26 @@ function measuredColumns(metadata: TableMetadata): { field: PrimitiveField; mode
   return columns.filter(({ mode }) => mode !== 'none');
 }
 
+export function hasDroppedColumns({ schema, schemas, stored }: TableMetadata): boolean {
+  const current = new Set(idsOf(schema.fields));
+  const lost = schemas.some(({ fields }) => idsOf(fields).some((id) => !current.has(id)));
+  return lost || current.size !== numberOf(stored.json['last-column-id']);
+}
+
+export const leafIds = ({ schema }: TableMetadata): number[] => leavesOf(schema.fields).map(({ field }) => field.id);
+
 export const measuresEveryColumn = (metadata: TableMetadata): boolean =>
   measuredColumns(metadata).length === leavesOf(metadata.schema.fields).length;
 
 function cutLower(value: Scalar, length: number): Scalar {
-  if (typeof value === 'string')
-    return Array.from(value.slice(0, 2 * length))
-      .slice(0, length)
-      .join('');
+  if (typeof value === 'string') return cutLowerText(value, length);
   return value instanceof Uint8Array ? value.subarray(0, length) : value;
 }
 
 /** A shortened upper bound is raised in its last place that can be. Undefined if none can. */
 function cutUpper(value: Scalar, length: number): Scalar | undefined {
+  if (typeof value === 'string') return cutUpperText(value, length);
   const cut = cutLower(value, length);
-  if (typeof cut === 'string' && cut !== value) {
-    const points = Array.from(cut, (character) => character.codePointAt(0) ?? 0);
-    const at = points.findLastIndex((point) => point < LAST_CODE_POINT);
-    const last = points[at];
-    // The code points after U+D7FF are surrogates, which are not characters.
-    return last === undefined
-      ? undefined
-      : String.fromCodePoint(...points.slice(0, at), last === 0xd7ff ? 0xe000 : last + 1);
-  }
   if (cut instanceof Uint8Array && compareScalars(cut, value) !== 0) {
     const at = cut.findLastIndex((byte) => byte < 0xff);
     const last = cut[at];
@@ -132,7 +129,7 @@ function sortOrderId({ stored, schema }: TableMetadata, order: RowOrder | undefi
 export function fileDescriber(metadata: TableMetadata): (file: WrittenFile, order?: RowOrder) => AvroRecord {
   const columns = measuredColumns(metadata);
   const measuredIds = new Set(columns.map(({ field }) => field.id));
-  const currentIds = new Set(idsOf(metadata.schema.fields));
+  const sizesEveryColumn = hasDroppedColumns(metadata);
   return (file, order) => {
     const measured = columns.map(({ field: { id, type }, mode }) => {
       const stats = file.stats.get(id) ?? {};
@@ -149,9 +146,9 @@ export function fileDescriber(metadata: TableMetadata): (file: WrittenFile, orde
         return value === undefined ? [] : [{ [PAIR_KEY[id]]: column.id, [PAIR_KEY[id] + 1]: value }];
       }),
     });
-    // A column that was dropped while the file was written keeps its size, by which erasure finds it.
+    // Once a column has been dropped, erasure goes by these to tell whether the file has it, whatever the metrics mode.
     const sizes = [...file.leaves]
-      .filter(([id]) => isDropped(id, currentIds) || measuredIds.has(id))
+      .filter(([id]) => (sizesEveryColumn ? id < FIRST_RESERVED_ID : measuredIds.has(id)))
       .map(([id, { sizeBytes }]) => ({
         [PAIR_KEY[FILE.columnSizes]]: id,
         [PAIR_KEY[FILE.columnSizes] + 1]: sizeBytes,

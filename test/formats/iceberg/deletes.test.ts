@@ -136,6 +136,15 @@ describe('erased data', () => {
     expect(await erased(sample)).toEqual({ c: { since: START } });
   });
 
+  test('leaves out a rewritten file for good, also in a table without metrics', async () => {
+    const sample = await mergeOnReadTable({ properties: { 'write.metadata.metrics.default': 'none' } });
+    sample.evolve(FIELDS.slice(0, 1));
+    await sample.commit(await sample.group(['a', 'b'], 'merged', { leaves: new Map([[1, { sizeBytes: 9 }]]) }));
+    await sample.change({ add: ['d'] });
+    sample.edit((json) => (json.snapshots = json.snapshots.slice(-1)));
+    expect(await erased(sample)).toEqual({ c: { since: undefined } });
+  });
+
   test('includes a column that was dropped while the file was being rewritten', async () => {
     const sample = await mergeOnReadTable();
     const group = await sample.group(['a', 'b', 'c'], 'merged', { leaves: new Map([[2, { sizeBytes: 9 }]]) });
