@@ -16,6 +16,10 @@ function effectOf(commit: Commit | undefined): Version['effect'] {
   return commit.actions.add.some(changesRows) ? 'append' : 'none';
 }
 
+/** A rewrite that applied a deletion vector: the versions before it still store those rows. */
+const erases = (commit: Commit | undefined): boolean =>
+  commit?.actions.remove.some(({ dataChange, deletionVector }) => dataChange === false && deletionVector) ?? false;
+
 export class History {
   /** Every version from this one to the snapshot's can be rebuilt, and each after it has its own commit. */
   readonly oldest: number;
@@ -48,6 +52,7 @@ export class History {
       createdAt: this.timeOf(version, commit),
       operation: typeof operation === 'string' ? operation : 'unknown',
       effect: effectOf(commit),
+      ...(erases(commit) && { erases: true }),
       refs: [],
     };
   }

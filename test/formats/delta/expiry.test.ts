@@ -283,3 +283,11 @@ describe('orphans', () => {
     expect(await Promise.all(signs.map(belongsToAnotherTable))).toEqual([true, true, true, false, false]);
   });
 });
+
+test('history marks the rewrite that applied a deletion vector', async () => {
+  const [vector, rewrite] = [{ deletionVector: FILE_VECTOR }, { dataChange: false }];
+  const log = handWritten([protocol([], ['deletionVectors']), metaData(), add('a', vector)]);
+  log.commit([remove('a', { ...vector, ...rewrite }), add('b', rewrite)]);
+  log.commit([remove('b', rewrite), add('c', rewrite)]);
+  expect((await (await log.open()).versions()).map(({ erases }) => erases)).toEqual([undefined, true, undefined]);
+});
