@@ -245,3 +245,9 @@ test('validate finds a clustering column that the table lacks', async () => {
   const { run } = await project({ files: { 'dredge.yaml': CATALOG, 'policies/all.yaml': policy } });
   expect(await run('validate')).toMatchObject({ code: 2, stderr: expect.stringContaining('idd') });
 });
+
+test('compact --purge says that the old files stay, once it has replaced some', async () => {
+  const { run } = await project();
+  expect((await run('compact', TABLE, '--purge')).stdout).toContain('until their versions expire');
+  expect((await run('compact', TABLE, '--purge')).stdout).not.toContain('until their versions expire');
+});

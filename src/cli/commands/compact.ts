@@ -23,6 +23,8 @@ interface CompactOptions extends ChangeOptions {
   readonly partitionSpec?: 'own' | 'current';
 }
 
+const STILL_STORED = 'The old files keep the deleted data until their versions expire: see dredge inspect';
+
 export function compactionExitCode({ results }: Pick<CompactionReport, 'results'>): number {
   if (results.some(({ status }) => status === 'failed')) return EXIT.failed;
   return results.length > 0 && results.every(({ status }) => status === 'refused') ? EXIT.refused : EXIT.done;
@@ -47,7 +49,8 @@ async function compact(table: Table, context: Context, options: CompactOptions):
     compactTable(table, { ...rewrite, where, purge, all }, { ...means, onProgress }),
   );
   process.exitCode = compactionExitCode(report);
-  context.print({ table: table.name, ...report }, () => underTable(table.name, compactionLines(report)));
+  const notes = purge && report.results.some(({ status }) => status === 'committed') ? [STILL_STORED] : [];
+  context.print({ table: table.name, ...report }, () => underTable(table.name, [...compactionLines(report), ...notes]));
 }
 
 export function register(program: Command): void {
