@@ -184,7 +184,9 @@ class Projector {
     if (shape.field.type.kind !== 'variant') return this.members(shape.members, stored.members);
     const parts: readonly string[] = VARIANT_PARTS;
     if (stored.members.some(({ name }) => !parts.includes(name))) {
-      throw this.refusal(`stores ${shape.label} as a shredded variant, which Dredge does not support`);
+      throw this.refusal(
+        `stores ${shape.label} as a shredded variant (variantShredding), which Dredge does not support`,
+      );
     }
     const part = (index: number) => stored.members.find(({ name }) => name === parts[index]);
     return shape.members.map((member, index) => this.read(member, part(index)));
