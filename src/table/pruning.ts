@@ -121,6 +121,8 @@ export interface Pruning {
   readonly referencedFiles: (oldestKept?: bigint, checked?: ReadonlySet<string>) => AsyncIterable<string>;
   /** What describes the current version, and would not describe one that rewrote `inputs`. */
   readonly metadataOnlyOfHead?: (inputs: ReadonlySet<string>) => Promise<readonly ExpiredFile[]>;
+  /** Throws `RefusalError` on a sign that another catalog or format keeps its own history over the same files. */
+  readonly requireSoleHistory?: () => Promise<void>;
   readonly orphanScope: (now: number, writers?: WriterPatience) => OrphanScope;
   /** Undefined when the task would gain nothing, as right after it was done. Planning writes nothing. */
   readonly planUpkeep: (task: UpkeepTask, upkeep: MetadataUpkeep, now: number) => Promise<MetadataStep | undefined>;

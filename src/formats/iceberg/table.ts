@@ -11,6 +11,7 @@ import { identityValues, liveDataFiles, nativeOf, tupleOf } from './data-files.j
 import { DeleteIndexes } from './delete-index.js';
 import { DeleteReader } from './delete-reader.js';
 import { oldestFirst, versionOf } from './timeline.js';
+import { findFork } from './forks.js';
 import { configuredFolders, newDataLocation } from './locations.js';
 import { holdsData, liveCount, readManifestList } from './manifest-list.js';
 import type { MetadataStore } from './metadata-store.js';
@@ -49,6 +50,16 @@ async function requireNoDeltaLog(name: string, { storage, location }: TableMetad
   }
 }
 
+async function requireNoFork(name: string, { store }: CommitContext, metadata: TableMetadata): Promise<void> {
+  const fork = await findFork(metadata, async () => parseMetadata(await store.load(), name));
+  if (fork === undefined) return;
+  throw new RefusalError(
+    `${name}: ${fork} continues the table with commits that this catalog does not have, as when it was registered in ` +
+      'another, so nothing was removed. Maintain it through the catalog that its writers use. If those commits were ' +
+      'given up, delete their metadata files.',
+  );
+}
+
 function tableAt(name: string, context: CommitContext, metadata: TableMetadata): Table {
   const { store } = context;
   const { location, properties, schema, storage } = metadata;
@@ -78,6 +89,10 @@ function tableAt(name: string, context: CommitContext, metadata: TableMetadata):
     async prepareChange() {
       await requireNoDeltaLog(name, metadata);
       await store.prepareChange();
+    },
+    async requireSoleHistory() {
+      await requireNoDeltaLog(name, metadata);
+      await requireNoFork(name, context, metadata);
     },
 
     versions: () => Promise.resolve(oldestFirst(metadata).map((snapshot) => versionOf(metadata, snapshot))),

@@ -80,6 +80,7 @@ export async function expireTable(
   const suspects = new Suspects(table, earlier, await restoredSince(table, now - policy.olderThanMs));
   await suspects.spare(() => table.referencedFiles(plan.oldestKept?.id));
   const hasLeftOvers = suspects.files.length > 0;
+  if (plan.files.length > 0 || hasLeftOvers) await table.requireSoleHistory?.();
   const unrecorded = (files: readonly ExpiredFile[]): ExpiredFile[] => files.filter((file) => !suspects.has(file));
   const finish = async (head: Table, { oldestKept }: ExpiryPlan, landed: ExpiryPlan) => {
     const [due, waiting] = [suspects.files.filter(isDue), suspects.files.filter((file) => !isDue(file))];

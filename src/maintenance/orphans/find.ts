@@ -123,5 +123,6 @@ export async function findOrphans(table: Table, policy: Search): Promise<Orphans
       else skips.add(reason, object);
     }
   }
+  await head.requireSoleHistory?.();
   return { files, skips: [...skips.list(), ...unscanned], folders, listedBytes: sumBy(listings, ({ bytes }) => bytes) };
 }
