@@ -81,10 +81,11 @@ function decodeList(
   return list;
 }
 
-/** For each snapshot in turn, its manifests, less any number of those that were given before. */
+/** For each snapshot in turn, its manifests, less any number of those that were given before. Fills `listSizes`. */
 export async function* sweepManifests(
   metadata: TableMetadata,
   snapshots: readonly Snapshot[],
+  listSizes?: Map<string, number>,
 ): AsyncGenerator<readonly SweptManifest[]> {
   const open = freshFiles(metadata);
   const fetch = async (snapshot: Snapshot): Promise<[Snapshot, Container | undefined]> => [
@@ -98,6 +99,7 @@ export async function* sweepManifests(
       continue;
     }
     const location = String(snapshot.manifests);
+    listSizes?.set(location, container.sizeBytes);
     const blocks = container.blocks();
     const bytes = Buffer.concat(blocks.map((block) => block.bytes));
     const count = sumBy(blocks, (block) => block.count);
@@ -114,9 +116,10 @@ export async function* sweepManifests(
 export async function manifestsOf(
   metadata: TableMetadata,
   snapshots: readonly Snapshot[],
+  listSizes?: Map<string, number>,
 ): Promise<Map<string, ManifestLink>> {
   const manifests = new Map<string, ManifestLink>();
-  for await (const links of sweepManifests(metadata, snapshots)) {
+  for await (const links of sweepManifests(metadata, snapshots, listSizes)) {
     for (const link of links) if (!manifests.get(link.location)?.files) manifests.set(link.location, link);
   }
   return manifests;

@@ -23,9 +23,9 @@ export const statisticsFiles = ({ stored: { json } }: TableMetadata): Statistics
     })),
   );
 
-const listsOf = (snapshots: readonly Snapshot[]): ExpiredFile[] =>
+const listsOf = (snapshots: readonly Snapshot[], sizes?: ReadonlyMap<string, number>): ExpiredFile[] =>
   snapshots.flatMap(({ manifests }) =>
-    typeof manifests === 'string' ? [{ location: manifests, sizeBytes: undefined }] : [],
+    typeof manifests === 'string' ? [{ location: manifests, sizeBytes: sizes?.get(manifests) }] : [],
   );
 
 /** Each manifest with its live files. A deleted entry neither keeps a file nor shows that no one else needs it. */
@@ -83,11 +83,12 @@ export async function filesOnlyOf(
   const expiredIds = new Set<bigint | undefined>(expired.map(({ id }) => id));
   const statistics = statisticsFiles(metadata);
   const keptManifests = await manifestsOf(metadata, kept);
-  const others = [...(await manifestsOf(metadata, expired)).values()].filter(
+  const listSizes = new Map<string, number>();
+  const others = [...(await manifestsOf(metadata, expired, listSizes)).values()].filter(
     ({ location }) => !keptManifests.has(location),
   );
   for await (const files of contentsOf(metadata, others)) propose(files);
-  propose([...listsOf(expired), ...statistics.filter(({ snapshotId }) => expiredIds.has(snapshotId))]);
+  propose([...listsOf(expired, listSizes), ...statistics.filter(({ snapshotId }) => expiredIds.has(snapshotId))]);
 
   for await (const files of contentsOf(metadata, keptManifests.values())) save(files);
   save([...listsOf(kept), ...statistics.filter(({ snapshotId }) => !expiredIds.has(snapshotId))]);

@@ -11,8 +11,10 @@ export async function metadataOnlyOfHead(metadata: TableMetadata, inputs: Readon
   const { head } = metadata;
   if (!head) return [];
   const files: ExpiredFile[] = statisticsFiles(metadata).filter(({ snapshotId }) => snapshotId === head.id);
-  if (typeof head.manifests === 'string') files.push({ location: head.manifests, sizeBytes: undefined });
   const open = freshFiles(metadata);
+  if (typeof head.manifests === 'string') {
+    files.push({ location: head.manifests, sizeBytes: (await open(head.manifests)).sizeBytes });
+  }
   for await (const opened of openManifests(open, await readManifestList(open, head))) {
     const live: string[] = [];
     forEachEntry(opened, (status, _entry, file) => {

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { collect } from '../../../src/base/concurrency.js';
 import { DAY, HOUR } from '../../../src/base/units.js';
@@ -103,6 +104,12 @@ describe('expiry', () => {
     expect(plan.files.map(({ location }) => location).sort()).toEqual(
       [...new Set(before)].filter((path) => !after.includes(path)).sort(),
     );
+  });
+
+  test('knows the size of each manifest list that it frees', async () => {
+    const { files } = await (await history()).plan();
+    expect(files).toHaveLength(4);
+    expect(files.map(({ sizeBytes }) => sizeBytes)).toEqual(files.map(({ location }) => statSync(location).size));
   });
 
   test('keeps a file that a kept snapshot spells differently', async () => {
