@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { RefusalError } from '../../src/base/errors.js';
 import { DAY, HOUR } from '../../src/base/units.js';
 import { cleanOrphans, listTrash, purgeTrash, restoreTrash } from '../../src/maintenance/index.js';
+import { moveToTrash } from '../../src/maintenance/orphans/ledger.js';
 import {
   contentsOf,
   daysAgo,
@@ -59,6 +60,14 @@ describe.each(FORMATS)('%s', (format) => {
     expect((await cleanOrphans(daysOn(table, 6), ORPHANS, DELETING)).purged.files).toBe(0);
     expect((await cleanOrphans(daysOn(table, 8), ORPHANS, DELETING)).purged.files).toBe(1);
     expect(await listTrash(table)).toEqual([]);
+  });
+
+  test('what another table in the same place has trashed is purged only by command', async () => {
+    const { table, orphan } = await littered(format);
+    const other = patchedTable(table, () => ({ uuid: 'another' }));
+    await moveToTrash(other, [{ location: orphan }], daysAgo(30), { cause: 'orphans' });
+    expect((await cleanOrphans(table, ORPHANS, DELETING)).purged.files).toBe(0);
+    expect((await purgeTrash(table, { hold: false })).purged.files).toBe(1);
   });
 
   test('a trashed file that a slow writer commits is restored, not purged', async () => {

@@ -132,8 +132,10 @@ async function readRun(table: Table, folder: string): Promise<TrashedRun[]> {
     return origin === undefined ? [] : [{ origin, location, sizeBytes }];
   });
   const ledger = await readRecord<Ledger>(table, joinLocation(folder, LEDGER), 'trash-ledger').catch(orUndefined);
-  const { cause = 'orphans', keepMs, oldestKept, trashedAt } = ledger ?? {};
-  return [{ id: baseName(folder), folder, cause, keepMs, oldestKept, trashedAt, files }];
+  const { cause = 'orphans', keepMs, oldestKept, trashedAt, tableUuid = table.uuid } = ledger ?? {};
+  // Another table that lives or lived here may need its files, or be on hold, and its versions are not ours.
+  const terms = tableUuid === table.uuid ? { keepMs, oldestKept } : { keepMs: Infinity };
+  return [{ id: baseName(folder), folder, cause, ...terms, trashedAt, files }];
 }
 
 /** Oldest first. */
