@@ -12,7 +12,7 @@ const policyWith = (expiry) => ({
   allowShortRetention: true,
   dollarsPerGbMonth: 0.023,
   rewrite: REWRITE,
-  expiry: { schedule: 'auto', ...expiry },
+  expiry: { schedule: 'auto', logOlderThanMs: 25 * DAY, ...expiry },
   orphans: { schedule: 'auto', olderThanMs: 3 * DAY, trashMs: 7 * DAY },
 });
 
@@ -43,7 +43,7 @@ describe.each(FORMATS)('%s', (format) => {
     const done = await pass(sample, policy);
     const after = contentsOf(sample.location);
 
-    const planned = [plan.expiry, plan.orphans].flatMap(({ report }) => report.paths);
+    const planned = [plan.expiry, plan.orphans].flatMap(({ report }) => [...report.paths, ...(report.logPaths ?? [])]);
     expect(done.compaction.commits).toHaveLength(1);
     expect(
       Object.keys(before)

@@ -31,7 +31,10 @@ export const events = (from, count = 10, regions = 1) => `
   SELECT range AS id, 'r' || range % ${regions} AS region, range * 1.5 AS amount, 'note ' || range AS note
   FROM range(${from}, ${from + count})`;
 
-/** A real table on disk with `appends` commits of ten rows, made a month ago, and the tools to maintain it. */
+/**
+ * A real table on disk with `appends` commits of ten rows, and the tools to maintain it. It is four weeks old, which keeps
+ * clear of the moment at which Delta's log entries pass their 30 days.
+ */
 export async function sampleTable(format, { appends = 4, regions = 1, properties = {} } = {}) {
   const folder = scratchFolder();
   const [writer, engine] = [openSampleWriter(join(folder, 'writer')), createDuckDbEngine()];
@@ -40,9 +43,9 @@ export async function sampleTable(format, { appends = 4, regions = 1, properties
   const partitionBy = regions > 1 ? ['region'] : [];
   const spec = { format, location: join(folder, 'events'), columns, partitionBy, properties };
   const create = (at) => writer.createTable(spec, at);
-  const sample = await create(daysAgo(31));
+  const sample = await create(daysAgo(29));
   for (let index = 0; index < appends; index++) {
-    await sample.append(events(index * 10, 10, regions), daysAgo(30) + index * 1000);
+    await sample.append(events(index * 10, 10, regions), daysAgo(28) + index * 1000);
   }
   const tools = { engine, clock: eagerClock, scratchFolder: join(folder, 'scratch') };
   return { ...sample, folder, create, tools, rows: async () => rowsOf(await sample.load()) };

@@ -38,6 +38,8 @@ function requireSafeRetention(table: Table, policy: Retention): void {
   requireTableRetention(table, 'log-older-than', policy.logOlderThanMs, own.logOlderThanMs, formatDuration);
 }
 
+const pathsOf = (files: readonly ExpiredFile[]): string[] => files.map(({ location }) => location).sort();
+
 function report(plan: ExpiryPlan, files: readonly ExpiredFile[], dryRun: boolean): Omit<ExpiryReport, 'skips'> {
   return {
     dryRun,
@@ -47,7 +49,8 @@ function report(plan: ExpiryPlan, files: readonly ExpiredFile[], dryRun: boolean
     pins: plan.pins,
     upkeep: plan.upkeep,
     deleted: totalsOf(files),
-    paths: files.map(({ location }) => location).sort(),
+    paths: pathsOf(files),
+    ...(plan.logFiles?.length ? { logPaths: pathsOf(plan.logFiles) } : {}),
   };
 }
 
@@ -116,7 +119,7 @@ export async function expireTable(
   const committed = await commitExpiry(table, plan, (head) => head.planExpiry(policy, now), record, clock);
   if (!committed) {
     await deleteAll(table, own.isSaved ? [own.location] : []);
-    const nothing = { ...plan, versions: [], refs: [], upkeep: [], oldestKept: undefined };
+    const nothing = { ...plan, versions: [], refs: [], upkeep: [], logFiles: [], oldestKept: undefined };
     return { ...report(nothing, [], false), skips: [], ...settled, yielded: 'writers won every race to commit' };
   }
 
