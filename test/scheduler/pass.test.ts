@@ -156,7 +156,7 @@ test('a pass leaves alone a table that was created again under its name', async 
     successor = await site.addTable('events');
   };
   const [report] = await (await startWorker(site, { hook })).run();
-  expect(report.orphans).toEqual({ status: 'refused', reason: expect.stringContaining('created again') });
+  expect(report.expiry).toEqual({ status: 'refused', reason: expect.stringContaining('created again') });
   expect(readdirSync(join(table.location, '_delta_log'))).toHaveLength(2);
   expect(await successor.rows()).toEqual(successor.written());
 });
