@@ -58,7 +58,8 @@ export async function foreseeExpiry(
   }
   const report = await expireTable(table, { ...policy, keepLast: Math.max(1, policy.keepLast - 1) }, dryRun);
   if (policy.keepLast > 1) return { report, caveats: [ONE_COMMIT] };
-  const head = (await table.versions()).find(({ id }) => id === table.version);
+  const versions = await table.versions();
+  const head = versions.find(({ id }) => id === table.version);
   const isPinned = report.pins.length > 0 || (head?.refs.length ?? 0) > 1;
   if (isPinned || report.deferred) return { report, caveats: [ONE_COMMIT, PINNED] };
 
@@ -66,10 +67,14 @@ export async function foreseeExpiry(
   const described = await table.metadataOnlyOfHead?.(new Set(inputs.map(({ location }) => location)));
   const files = [...inputs, ...(described ?? [])];
   const hasDeletes = tasks.some((task) => task.inputs.some(({ deletes }) => deletes !== undefined));
+  // Where versions are never dropped but only lose their files, every one that holds an input goes with it.
+  const firstInputAt = inputs.reduce((first, { addedAt = Infinity }) => Math.min(first, addedAt), Infinity);
+  const expiring = new Set([...report.expiredVersions, String(table.version)]);
   return {
     report: {
       ...report,
-      expiredVersions: [...report.expiredVersions, String(table.version)],
+      expiredVersions: versions
+.filter(({ id, createdAt }) => expiring.has(String(id)) || createdAt >= firstInputAt).map(({ id }) => String(id)),
       oldestKeptAt: new Date(options.clock.now()).toISOString(),
       deleted: addTotals([report.deleted, totalsOf(files)]),
       paths: [...report.paths, ...files.map(({ location }) => location)].sort(),
