@@ -39,6 +39,7 @@ export function openStorage(properties: Properties | PropertySource = {}): Stora
     read: async (location, range) => (await storeOf(location)).read(location, range),
     stat: async (location) => (await storeOf(location)).stat(location),
     list: (folder) => (schemeOf(folder) === 'file' ? local.list(folder) : listRemote(folder)),
+    listLocations: (folder) => (schemeOf(folder) === 'file' ? local.listLocations(folder) : undefined),
     listFolder: async (folder) => (await storeOf(folder)).listFolder(folder),
     write: async (location, bytes) => (await storeOf(location)).write(location, bytes),
     createIfAbsent: async (location, bytes) => (await storeOf(location)).createIfAbsent(location, bytes),

@@ -94,31 +94,38 @@ async function* readFolder(folder: string) {
 }
 
 /**
- * As `readFolder` without following links, for listings of millions. A trip through the thread pool costs several
- * times what the call itself does, so this blocks, and lets other work in after every few milliseconds.
+ * Describes every file at any depth, without following links, for listings of millions. A trip through the thread pool
+ * costs several times what the call itself does, so this blocks, and lets other work in after every few milliseconds.
  */
-async function* scanFolder(folder: string) {
-  let entries: fs.Dir | undefined;
-  try {
-    const [path, prefix] = [pathOf(folder), joinLocation(folder, '')];
-    entries = await opendir(path, { bufferSize: ENTRIES_PER_BATCH }).catch(undefinedIfMissing);
-    let [batch, startedAt] = [[] as { location: string; stats: fs.Stats | undefined }[], performance.now()];
-    for (let entry; (entry = entries?.readSync());) {
-      batch.push({
-        location: prefix + entry.name,
-        stats: fs.lstatSync(`${path}/${entry.name}`, { throwIfNoEntry: false }),
-      });
-      if (performance.now() - startedAt < LONGEST_BLOCK_MS) continue;
+async function* scanTree<T>(root: string, describe: (location: string) => T | undefined): AsyncGenerator<T[]> {
+  const pending = [root];
+  for (let folder = pending.pop(); folder !== undefined; folder = pending.pop()) {
+    let entries: fs.Dir | undefined;
+    try {
+      const prefix = joinLocation(folder, '');
+      entries = await opendir(pathOf(folder), { bufferSize: ENTRIES_PER_BATCH }).catch(undefinedIfMissing);
+      let [batch, startedAt] = [[] as T[], performance.now()];
+      for (let entry; (entry = entries?.readSync());) {
+        if (entry.isDirectory()) pending.push(prefix + entry.name);
+        const described = entry.isFile() ? describe(prefix + entry.name) : undefined;
+        if (described !== undefined) batch.push(described);
+        if (performance.now() - startedAt < LONGEST_BLOCK_MS) continue;
+        yield batch;
+        await setImmediate();
+        [batch, startedAt] = [[], performance.now()];
+      }
       yield batch;
-      await setImmediate();
-      [batch, startedAt] = [[], performance.now()];
+    } catch (error) {
+      throw failure('list', folder, error);
+    } finally {
+      entries?.closeSync();
     }
-    yield batch;
-  } catch (error) {
-    throw failure('list', folder, error);
-  } finally {
-    entries?.closeSync();
   }
+}
+
+function describeFile(location: string): StoredObject | undefined {
+  const stats = fs.lstatSync(pathOf(location), { throwIfNoEntry: false });
+  return stats?.isFile() ? toObject(location, stats) : undefined;
 }
 
 /** Checks, then renames: for names that nobody else is racing for, on a file system without hard links. */
@@ -169,15 +176,11 @@ export class LocalStorage implements Storage {
   }
 
   async *list(folder: string): AsyncGenerator<StoredObject> {
-    const pending = [folder];
-    for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
-      for await (const batch of scanFolder(next)) {
-        for (const { location, stats } of batch) {
-          if (stats?.isDirectory()) pending.push(location);
-          else if (stats?.isFile()) yield toObject(location, stats);
-        }
-      }
-    }
+    for await (const batch of scanTree(folder, describeFile)) yield* batch;
+  }
+
+  listLocations(folder: string): AsyncIterable<readonly string[]> {
+    return scanTree(folder, (location) => location);
   }
 
   /** Follows symbolic links, as the engines do: a linked log entry is still a commit. */

@@ -33,6 +33,8 @@ export interface Storage {
   stat(location: string): Promise<StoredObject | undefined>;
   /** Every object at any depth under a folder, in no promised order. Symbolic links inside it are left out. */
   list(folder: string): AsyncIterable<StoredObject>;
+  /** The locations that `list` gives, in batches. Only where that is much cheaper, because each size costs a call. */
+  listLocations?(folder: string): AsyncIterable<readonly string[]> | undefined;
   /** One level of a folder, in no promised order. A missing folder is empty. */
   listFolder(folder: string): Promise<FolderListing>;
   /** Creates or replaces. Readers see the whole object or none of it, and it is durable on return. */

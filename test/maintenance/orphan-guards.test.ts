@@ -62,6 +62,7 @@ describe.each(FORMATS)('%s', (format) => {
     expect((await clean(table, {}, dry)).paths).toEqual([orphan]);
     await expect(clean(table, { maxShare: 0.5 })).rejects.toThrow(/look orphaned/);
     const large = withStorage(table, (storage) => ({
+      listLocations: undefined,
       async *list(folder) {
         for await (const object of storage.list(folder))
           yield object.location === orphan ? { ...object, sizeBytes: 20 * GiB } : object;
@@ -96,6 +97,7 @@ describe.each(FORMATS)('%s', (format) => {
   test('metadata that cannot be read, or a listing that breaks off, stops it', async () => {
     const { table, location, orphan } = await littered(format);
     const cutOff = withStorage(table, () => ({
+      listLocations: undefined,
       async *list() {
         yield { location: orphan, sizeBytes: 5, modifiedAt: 0 };
         throw new Error('connection reset');

@@ -81,6 +81,7 @@ describe.each(FORMATS)('%s', (format) => {
   test('a file that is committed during the listing stays', async () => {
     const { table, orphan, append, rows } = await littered(format);
     const busy = withStorage(table, (storage) => ({
+      listLocations: undefined,
       async *list(folder) {
         await append(events(20), daysAgo(9));
         yield* storage.list(folder);
@@ -90,9 +91,21 @@ describe.each(FORMATS)('%s', (format) => {
     expect(await rows()).toHaveLength(30);
   });
 
+  test('a file that is written again after the listing goes by its new age', async () => {
+    const { table, orphan } = await littered(format);
+    const busy = withStorage(table, (storage) => ({
+      async *listLocations(folder) {
+        yield* storage.listLocations(folder);
+        writeFileSync(orphan, 'a retry');
+      },
+    }));
+    expect(await cleanOrphans(busy, ORPHANS, DELETING)).toMatchObject({ paths: [], skips: [{ files: 1, bytes: 7 }] });
+  });
+
   test('a file of unknown age stays', async () => {
     const { table } = await littered(format);
     const ageless = withStorage(table, (storage) => ({
+      listLocations: undefined,
       async *list(folder) {
         for await (const object of storage.list(folder)) yield { ...object, modifiedAt: undefined };
       },

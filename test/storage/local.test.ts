@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { link } from 'node:fs/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { collect } from '../../src/base/concurrency.js';
 import { RefusalError } from '../../src/base/errors.js';
 import { openStorage } from '../../src/storage/index.js';
 import { LocalStorage } from '../../src/storage/local.js';
@@ -33,6 +34,9 @@ describe('local disk', () => {
     symlinkSync(outside, `${root}/folder`);
     symlinkSync(`${outside}/precious`, `${root}/file`);
     expect(await listed(storage, root)).toEqual([]);
+    mkdirSync(`${root}/real`);
+    writeFileSync(`${root}/real/a b`, '');
+    expect((await collect(storage.listLocations(root))).flat()).toEqual([`${root}/real/a b`]);
   });
 
   test('a reader never sees part of a file', async () => {

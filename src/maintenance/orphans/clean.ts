@@ -37,13 +37,16 @@ async function removeAbandonedTasks(table: Table, now: number): Promise<void> {
 }
 
 /** By bytes: thousands of old metadata files are an ordinary backlog, and most of the data is not. */
-function requirePlausibleShare(table: Table, orphans: Orphans, maxShare: number | undefined): void {
+async function requirePlausibleShare(table: Table, orphans: Orphans, maxShare: number | undefined): Promise<void> {
   const { files, bytes } = totalsOf(orphans.files);
   if (maxShare === undefined && files < SMALL_BACKLOG.files && bytes < SMALL_BACKLOG.bytes) return;
-  if (bytes <= (maxShare ?? USUAL_MAX_SHARE) * orphans.listedBytes) return;
+  const share = maxShare ?? USUAL_MAX_SHARE;
+  if (bytes === 0 || share >= 1) return;
+  const listedBytes = await orphans.listedBytes(bytes / share);
+  if (listedBytes >= bytes / share) return;
   throw refuse(
     table,
-    `${Math.ceil((100 * bytes) / orphans.listedBytes)}% of its bytes look orphaned (${formatBytes(bytes)} in ${files} ` +
+    `${Math.ceil((100 * bytes) / listedBytes)}% of its bytes look orphaned (${formatBytes(bytes)} in ${files} ` +
       'files), as when a catalog points at old metadata, so nothing was removed. See them with `dredge orphans ' +
       '--dry-run --max-share 100%`, and confirm by leaving out --dry-run (in a policy: orphans.max-share).',
   );
@@ -57,7 +60,7 @@ async function clean(table: Table, orphans: Orphans, policy: OrphansPolicy, opti
   if (orphans.files.length + due.size > 0) {
     requireNoNeighbour(table, orphans.folders, (await options.neighbours?.()) ?? []);
   }
-  requirePlausibleShare(table, orphans, policy.maxShare);
+  await requirePlausibleShare(table, orphans, policy.maxShare);
   requireReachableTrash(table, orphans.files, options);
 
   const moves = !dryRun && orphans.files.length > 0;

@@ -1,4 +1,4 @@
-import { groupBy, sumBy } from '../../base/collections.js';
+import { groupBy } from '../../base/collections.js';
 import { formatDuration } from '../../base/units.js';
 import { describesAnotherTable, type OtherViews, otherViews } from '../../catalogs/other-views.js';
 import type { OrphansPolicy } from '../../policy/resolved.js';
@@ -18,9 +18,10 @@ type Search = Pick<OrphansPolicy, 'olderThanMs' | 'exclusivePaths' | 'writers'>;
 export interface Orphans {
   readonly files: readonly StoredObject[];
   readonly skips: readonly Skip[];
-  /** The folders that were listed, and the size of all that they hold. */
+  /** The folders that were listed. */
   readonly folders: readonly string[];
-  readonly listedBytes: number;
+  /** The size of all that they hold, or any part of it that reaches `enough`. */
+  readonly listedBytes: (enough: number) => Promise<number>;
 }
 
 /** Marks what is referenced, and returns the references that no listing holds under any known spelling. */
@@ -49,11 +50,11 @@ async function requireWholeListing(table: Table, listing: Listing, unlisted: Rea
 }
 
 /** `hdfs://alias/t/a.parquet`, or a path through another mount, may be the very object that we list as `a.parquet`. */
-function requireOneSpelling(table: Table, listing: Listing, unlisted: ReadonlySet<string>): void {
+async function requireOneSpelling(table: Table, listing: Listing, unlisted: ReadonlySet<string>): Promise<void> {
   const elsewhere = [...unlisted].filter((location) => listing.pathOf(location) === undefined);
   if (elsewhere.length === 0) return;
   const byName = groupBy(elsewhere.map(canonicalLocation), baseName);
-  for (const [path, { location }] of listing.unreferenced()) {
+  for await (const [path, { location }] of listing.unreferenced()) {
     const twin = byName.get(baseName(path))?.find((other) => `/${other}`.endsWith(`/${path}`));
     if (twin === undefined) continue;
     throw refuse(
@@ -66,7 +67,7 @@ function requireOneSpelling(table: Table, listing: Listing, unlisted: ReadonlySe
 /** The unreferenced objects that the format does not spare. Refuses on any sign of a second owner. */
 async function* suspectsIn(head: Table, listing: Listing, scope: OrphanScope, views: OtherViews) {
   const isCustom = listing.folder !== head.location;
-  for (const [below, object] of listing.unreferenced()) {
+  for await (const [below, object] of listing.unreferenced()) {
     // A scope knows paths below the table's location. A custom folder stands in for the strictest of those.
     const path = isCustom ? `metadata/${below}` : below;
     if (views.locations.has(object.location)) continue;
@@ -116,7 +117,7 @@ export async function findOrphans(table: Table, policy: Search): Promise<Orphans
   const skips = new SkipTally();
   for (const listing of listings) {
     await requireWholeListing(table, listing, unlisted);
-    requireOneSpelling(table, listing, unlisted);
+    await requireOneSpelling(table, listing, unlisted);
     for await (const object of suspectsIn(head, listing, scope, views)) {
       const reason = reprieveOf(object);
       if (reason === undefined) files.push(object);
@@ -124,5 +125,10 @@ export async function findOrphans(table: Table, policy: Search): Promise<Orphans
     }
   }
   await head.requireSoleHistory?.();
-  return { files, skips: [...skips.list(), ...unscanned], folders, listedBytes: sumBy(listings, ({ bytes }) => bytes) };
+  const listedBytes = async (enough: number): Promise<number> => {
+    let bytes = 0;
+    for (const listing of listings) bytes += await listing.bytesUpTo(enough - bytes);
+    return bytes;
+  };
+  return { files, skips: [...skips.list(), ...unscanned], folders, listedBytes };
 }

@@ -1,3 +1,4 @@
+import { readAhead } from '../../base/concurrency.js';
 import { placeOf } from '../../policy/addresses.js';
 import { canonicalLocation, joinLocation, relativeLocation } from '../../storage/location.js';
 import type { Storage, StoredObject } from '../../storage/storage.js';
@@ -11,29 +12,41 @@ const isTidy = (path: string): boolean => /^[^./]/.test(path) && !path.endsWith(
 /** A slice of a string keeps all of that string alive. */
 const detached = (text: string): string => Buffer.from(text).toString();
 
-/** The objects under one folder, at about 150 bytes each: a path and three numbers, and no object. */
+type Described = readonly [path: string, object: StoredObject];
+
+const STATS_AT_ONCE = 32;
+
+/**
+ * The objects under one folder, at about 150 bytes each: a path and three numbers, and no object. Where sizes and times
+ * cost extra they are read on demand, which for most objects is never.
+ */
 export class Listing {
-  bytes = 0;
   readonly #prefix: string;
   readonly #plainPrefix: string;
   readonly #place: string;
   /** By canonical path below the folder. */
   readonly #indexes = new Map<string, number>();
+  /** NaN where it was not listed. */
   readonly #sizes: number[] = [];
   readonly #times: number[] = [];
   readonly #isReferenced: boolean[] = [];
   /** The few keys that are not spelled canonically. */
   readonly #spelled = new Map<number, string>();
 
-  private constructor(readonly folder: string) {
+  private constructor(
+    private readonly storage: Storage,
+    readonly folder: string,
+  ) {
     this.#prefix = joinLocation(folder, '');
     this.#plainPrefix = `${canonicalLocation(folder)}/`;
     this.#place = placeOf(folder);
   }
 
   static async read(storage: Storage, folder: string): Promise<Listing> {
-    const listing = new Listing(folder);
-    for await (const object of storage.list(folder)) listing.#add(object);
+    const listing = new Listing(storage, folder);
+    const batches = storage.listLocations?.(folder);
+    if (batches) for await (const batch of batches) for (const location of batch) listing.#add(location);
+    else for await (const object of storage.list(folder)) listing.#add(object.location, object);
     return listing;
   }
 
@@ -56,13 +69,30 @@ export class Listing {
     return found.length > 0;
   }
 
-  *unreferenced(): Generator<readonly [path: string, object: StoredObject]> {
-    for (const [path, index] of this.#indexes) {
-      if (this.#isReferenced[index]) continue;
+  unreferenced(): AsyncIterable<Described> {
+    return this.#describe((index) => !this.#isReferenced[index]);
+  }
+
+  /** The size of all that is listed, or any part of it that reaches `enough`. */
+  async bytesUpTo(enough: number): Promise<number> {
+    let bytes = 0;
+    for await (const [, { sizeBytes }] of this.#describe(() => true)) if ((bytes += sizeBytes) >= enough) break;
+    return bytes;
+  }
+
+  *#entries(isWanted: (index: number) => boolean): Generator<readonly [path: string, index: number]> {
+    for (const entry of this.#indexes) if (isWanted(entry[1])) yield entry;
+  }
+
+  /** Leaves out what has gone since it was listed. */
+  async *#describe(isWanted: (index: number) => boolean): AsyncGenerator<Described> {
+    const described = readAhead(this.#entries(isWanted), STATS_AT_ONCE, async ([path, index]) => {
       const [sizeBytes, time] = [this.#sizes[index] as number, this.#times[index] as number];
       const location = this.#spelled.get(index) ?? this.#prefix + path;
-      yield [path, { location, sizeBytes, modifiedAt: Number.isNaN(time) ? undefined : time }];
-    }
+      const listed = { location, sizeBytes, modifiedAt: Number.isNaN(time) ? undefined : time };
+      return [path, Number.isNaN(sizeBytes) ? await this.storage.stat(location) : listed] as const;
+    });
+    for await (const [path, object] of described) if (object) yield [path, object];
   }
 
   #markPath(path: string | undefined): boolean {
@@ -71,15 +101,14 @@ export class Listing {
     return index !== undefined;
   }
 
-  #add({ location, sizeBytes, modifiedAt = NaN }: StoredObject): void {
+  #add(location: string, details?: StoredObject): void {
     const path = this.pathOf(location);
     const isFolderMarker = location.endsWith('/') || location.endsWith('_$folder$');
     if (path === undefined || isFolderMarker || path.startsWith(`${WORK_FOLDER}/`)) return;
-    const index = this.#sizes.push(sizeBytes) - 1;
-    this.#times.push(modifiedAt);
+    const index = this.#sizes.push(details?.sizeBytes ?? NaN) - 1;
+    this.#times.push(details?.modifiedAt ?? NaN);
     this.#isReferenced.push(false);
     this.#indexes.set(detached(path), index);
     if (location.length !== this.#prefix.length + path.length) this.#spelled.set(index, location);
-    this.bytes += sizeBytes;
   }
 }
