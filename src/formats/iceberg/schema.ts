@@ -33,13 +33,19 @@ const PLAIN_TYPES = [
 
 export function parseSchema(json: JsonObject, nameMapping?: string): Schema {
   const parsing: Parsing = { mapping: new Map(), unsupported: [] };
+  let mappings: Json = null;
   try {
-    if (nameMapping) collectMapping(parseExactJson(nameMapping), parsing.mapping);
+    if (nameMapping) mappings = parseExactJson(nameMapping);
+    collectMapping(mappings, parsing.mapping);
   } catch (error) {
     parsing.unsupported.push(`schema.name-mapping.default does not parse: ${messageOf(error)}`);
   }
   const fields = structFields(json, parsing);
-  if (!nestsAlike(fields, parsing.mapping)) return parseSchema(json);
+  if (!nestsAlike(fields, parsing.mapping)) {
+    const own = mappingOf(fields);
+    const renumbered = namesIn(mappings) === namesIn(own) ? stringifyExactJson(own) : undefined;
+    return parseSchema(json, renumbered === nameMapping ? undefined : renumbered);
+  }
   return { id: numberOf(json['schema-id']) ?? 0, json, fields, unsupported: parsing.unsupported };
 }
 
@@ -67,7 +73,8 @@ export const isDropped = (id: number, currentIds: ReadonlySet<number>): boolean 
 
 /**
  * Some migrations numbered the mapping and the schema differently. Following such a mapping would turn whole columns
- * into nulls, so it is ignored, and files without field ids are then refused.
+ * into nulls. If its names are exactly the schema's, no column has changed since, and it takes the schema's numbers.
+ * Otherwise it is ignored, and files without field ids are then refused.
  */
 function nestsAlike(fields: readonly Field[], mapping: Parsing['mapping'], parentId?: number): boolean {
   return fields.every((field) => {
@@ -75,6 +82,15 @@ function nestsAlike(fields: readonly Field[], mapping: Parsing['mapping'], paren
     return (!mapped || mapped.parentId === parentId) && nestsAlike(childrenOf(field), mapping, field.id);
   });
 }
+
+const mappingOf = (fields: readonly Field[]): JsonObject[] =>
+  fields.map((field) => ({ 'field-id': field.id, names: [field.name], fields: mappingOf(childrenOf(field)) }));
+
+/** A mapping without its ids, for comparing. */
+const namesIn = (mappings: Json | undefined): string =>
+  objectsIn(mappings)
+    .map(({ names, fields }) => `${stringifyExactJson(names)}(${namesIn(fields)})`)
+    .join();
 
 /** Columns of the type `unknown` are always null, and no file stores them. */
 function structFields({ fields }: JsonObject, parsing: Parsing): Field[] {

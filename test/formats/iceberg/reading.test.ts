@@ -88,20 +88,23 @@ describe('metadata', () => {
 });
 
 describe('columns', () => {
-  test('take no aliases from a mapping that is numbered differently from the schema', async () => {
+  test.each([
+    ['its names, if no column has changed', ['n'], [['s'], ['n']]],
+    ['nothing, after a rename', ['m', 'n'], [[], []]],
+  ])('take from a mapping that is numbered differently from the schema %s', async (_, names, expected) => {
     const fields = [
       { id: 1, name: 's', type: { type: 'struct', fields: [{ id: 3, name: 'x', type: 'int' }] } },
       { id: 2, name: 'n', type: 'int' },
     ];
     const mapping = [
       { 'field-id': 1, names: ['s'], fields: [{ 'field-id': 2, names: ['x'] }] },
-      { 'field-id': 3, names: ['n'] },
+      { 'field-id': 3, names },
     ];
     const table = await sampleTable({
       fields,
       properties: { 'schema.name-mapping.default': JSON.stringify(mapping) },
     }).open();
-    expect(table.fields.map(({ aliases }) => aliases)).toEqual([[], []]);
+    expect(table.fields.map(({ aliases }) => aliases)).toEqual(expected);
   });
 
   test('take aliases from the name mapping alone, at every depth, and a new mapping is a new layout', async () => {

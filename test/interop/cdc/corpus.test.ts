@@ -10,7 +10,7 @@ import { openStorage } from '../../../src/storage/index.js';
 import { memoryStore, parquet } from '../../formats/iceberg/fixture.js';
 import { relocatedStorage } from '../../support/relocated-storage.js';
 import { scratchFolder } from '../../support/scratch.js';
-import { javaRows, pyicebergRows } from './readers.js';
+import { javaRows, parquetRows, pyicebergRows } from './readers.js';
 import { compactLoaded, outcomeOf, REWRITE } from './maintenance.js';
 
 const corpus = fileURLToPath(new URL('../../../../shared/corpus', import.meta.url));
@@ -74,9 +74,13 @@ test.each(entries.filter((entry) => !isMisnumbered(entry)))(
   },
 );
 
-test('the table that Spark cannot read either is refused by name', async () => {
+test('a misnumbered name mapping gives the rows that its Parquet file holds, which Java can then read', async () => {
   const { load, rows } = await unpack(entries.find(isMisnumbered));
   await expect(rows()).rejects.toThrow('Not a primitive type');
-  const { results } = await compactLoaded(await load(), REWRITE);
-  expect(results.map(outcomeOf)).toEqual([expect.stringMatching(/^refused: .*name.mapping/)]);
+  const table = await load();
+  const [file] = await collect(table.files());
+  const stored = await parquetRows(table.storage.localPath(file.location));
+  expect(stored).toHaveLength(file.rowCount);
+  expect((await compactLoaded(table, REWRITE)).results.map(outcomeOf)).toEqual(['committed']);
+  expect(await rows()).toEqual(stored);
 });

@@ -74,3 +74,6 @@ export const pyicebergRows = (metadata, paths) =>
     return canonical(table.scan().to_arrow())`,
     { metadata, paths },
   );
+
+/** One Parquet file by Spark, whatever table it belongs to. */
+export const parquetRows = (path) => spark.python('return rows(spark.read.parquet(path))', { path });

@@ -74,35 +74,29 @@ test.each(tables)('$archive loads, and keeps its other files through a commit', 
   expect(freed.filter((location) => survivors.has(location))).toEqual([]);
 });
 
-/** Its files have no field ids, and its name mapping contradicts its schema, so Spark cannot read them either. */
-const MISNUMBERED_MAPPING = 'iceberg_migrated_complex_test';
-
 const engine = createDuckDbEngine({ threads: 1 });
 afterAll(() => engine.close());
 
-test.each(tables.filter(({ archive }) => !archive.includes(MISNUMBERED_MAPPING)))(
-  'the statistics trusted in $archive are true of its rows',
-  async (entry) => {
-    const table = await unpack(entry);
-    const untrue = [];
-    for (const file of (await collect(table.files())).filter(({ obstacle }) => !obstacle).slice(0, 2)) {
-      const { fills, deletedPositions = [] } = await table.rowAdjustments(file);
-      expect(deletedPositions.length).toBeLessThanOrEqual(file.rowCount ?? 0);
-      const source = {
-        path: table.storage.localPath(file.location),
-        location: file.location,
-        fills,
-      };
-      const rows = await engine.open([source], table.rewriteLayout().schema, scratchFolder());
-      const { stats } = await rows.measure().finally(() => rows.close());
-      for (const [id, recorded] of table.recordedStats(file)) {
-        const actual = stats.get(id);
-        const inOrder = (a, b) => a === undefined || b === undefined || compareScalars(a, b) <= 0;
-        const countsAgree = ['nullCount', 'nanCount'].every((key) => (recorded[key] ?? actual[key]) === actual[key]);
-        if (!countsAgree || !inOrder(recorded.lower, actual.lower) || !inOrder(actual.upper, recorded.upper))
-          untrue.push({ id, recorded, actual });
-      }
+test.each(tables)('the statistics trusted in $archive are true of its rows', async (entry) => {
+  const table = await unpack(entry);
+  const untrue = [];
+  for (const file of (await collect(table.files())).filter(({ obstacle }) => !obstacle).slice(0, 2)) {
+    const { fills, deletedPositions = [] } = await table.rowAdjustments(file);
+    expect(deletedPositions.length).toBeLessThanOrEqual(file.rowCount ?? 0);
+    const source = {
+      path: table.storage.localPath(file.location),
+      location: file.location,
+      fills,
+    };
+    const rows = await engine.open([source], table.rewriteLayout().schema, scratchFolder());
+    const { stats } = await rows.measure().finally(() => rows.close());
+    for (const [id, recorded] of table.recordedStats(file)) {
+      const actual = stats.get(id);
+      const inOrder = (a, b) => a === undefined || b === undefined || compareScalars(a, b) <= 0;
+      const countsAgree = ['nullCount', 'nanCount'].every((key) => (recorded[key] ?? actual[key]) === actual[key]);
+      if (!countsAgree || !inOrder(recorded.lower, actual.lower) || !inOrder(actual.upper, recorded.upper))
+        untrue.push({ id, recorded, actual });
     }
-    expect(untrue).toEqual([]);
-  },
-);
+  }
+  expect(untrue).toEqual([]);
+});
