@@ -74,7 +74,8 @@ export async function foreseeExpiry(
     report: {
       ...report,
       expiredVersions: versions
-.filter(({ id, createdAt }) => expiring.has(String(id)) || createdAt >= firstInputAt).map(({ id }) => String(id)),
+        .filter(({ id, createdAt }) => expiring.has(String(id)) || createdAt >= firstInputAt)
+        .map(({ id }) => String(id)),
       oldestKeptAt: new Date(options.clock.now()).toISOString(),
       deleted: addTotals([report.deleted, totalsOf(files)]),
       paths: [...report.paths, ...files.map(({ location }) => location)].sort(),
