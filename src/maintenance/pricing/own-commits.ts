@@ -69,12 +69,13 @@ export async function foreseeExpiry(
   const hasDeletes = tasks.some((task) => task.inputs.some(({ deletes }) => deletes !== undefined));
   // Where versions are never dropped but only lose their files, every one that holds an input goes with it.
   const firstInputAt = inputs.reduce((first, { addedAt = Infinity }) => Math.min(first, addedAt), Infinity);
+  const firstHolder = versions.findIndex(({ createdAt }) => createdAt >= firstInputAt);
   const expiring = new Set([...report.expiredVersions, String(table.version)]);
   return {
     report: {
       ...report,
       expiredVersions: versions
-        .filter(({ id, createdAt }) => expiring.has(String(id)) || createdAt >= firstInputAt)
+        .filter(({ id }, index) => expiring.has(String(id)) || (firstHolder >= 0 && index >= firstHolder))
         .map(({ id }) => String(id)),
       oldestKeptAt: new Date(options.clock.now()).toISOString(),
       deleted: addTotals([report.deleted, totalsOf(files)]),
