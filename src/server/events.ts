@@ -6,13 +6,19 @@ import { tooMany } from './errors.js';
 
 const GATHER_MS = 500;
 const HEARTBEAT_MS = 15 * SECOND;
-const MOST_STREAMS = 200;
+/** A whole team may share a token. */
+const MOST_STREAMS = { inAll: 400, ofOneUser: 200 };
 const MOST_LISTED = 100;
 const MOST_UNSENT_BYTES = 1 << 20;
 
+interface Reader {
+  readonly name: string;
+  /** Whether it may no longer see the stream. */
+  readonly hasLapsed: () => boolean;
+}
+
 export class EventStreams {
-  /** Each with the test of whether its reader may no longer see it. */
-  private readonly streams = new Map<Response, () => boolean>();
+  private readonly streams = new Map<Response, Reader>();
   private readonly runs = new Map<string, RunSummary>();
   private readonly tables = new Set<string>();
   private everything = false;
@@ -22,12 +28,15 @@ export class EventStreams {
   constructor(private readonly serialize: (changes: Changes) => string) {}
 
   /** Nothing is replayed: a client that comes back is told to ask for everything again. */
-  open(response: Response, hasLapsed: () => boolean): void {
-    if (this.streams.size >= MOST_STREAMS) throw tooMany('Too many event streams are open', 10);
+  open(response: Response, reader: Reader): void {
+    const own = [...this.streams.values()].filter(({ name }) => name === reader.name);
+    if (this.streams.size >= MOST_STREAMS.inAll || own.length >= MOST_STREAMS.ofOneUser) {
+      throw tooMany('Too many event streams are open', 10);
+    }
     response.writeHead(200, { 'Content-Type': 'text/event-stream', 'X-Accel-Buffering': 'no' });
     if (response.req.method === 'HEAD' || response.req.socket.destroyed) return void response.end();
     response.write(`retry: 2000\n${this.event({ runs: [], tables: [], everything: true })}`);
-    this.streams.set(response, hasLapsed);
+    this.streams.set(response, reader);
     response.on('close', () => this.streams.delete(response));
   }
 
@@ -72,7 +81,7 @@ export class EventStreams {
   }
 
   private broadcast(text: string): void {
-    for (const [response, hasLapsed] of this.streams) {
+    for (const [response, { hasLapsed }] of this.streams) {
       if (response.writableLength > MOST_UNSENT_BYTES || hasLapsed()) response.destroy();
       else response.write(text);
     }

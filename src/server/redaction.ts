@@ -8,14 +8,8 @@ const SECRET_KEY =
   /secret|passw|pwd|credential|authorization|cookie|connection.?string|token$|(^|[._-])sas|(api|access|account|private|sse).?key/i;
 const IN_URL =
   /(?<=:\/\/[^\s/:@]{0,200}:)[^\s/]+(?=@)|(?<=[?&;](?:password|pwd|secret|token|sig|signature|accountkey)=)[^\s&;"']+/gi;
-const SECRET_VARIABLES = [
-  'AWS_SECRET_ACCESS_KEY',
-  'AWS_SESSION_TOKEN',
-  'AZURE_CLIENT_SECRET',
-  'AZURE_STORAGE_CONNECTION_STRING',
-  'PGPASSWORD',
-  'DREDGE_TOKEN',
-];
+/** Cloud libraries read variables by themselves, and a policy's value can be made from any. */
+const SECRET_VARIABLE = /(SECRET|PASSWORD|TOKEN|CREDENTIAL|CONNECTION_STRING|(API|ACCESS|ACCOUNT|SECRET)_KEY)$/i;
 /** A key such as `credentials-file` holds no secret itself. Base64 can begin with a slash, but has no dot. */
 const HARMLESS = /^(true|false)$|^https?:\/\/|^\/.*\./i;
 
@@ -53,7 +47,9 @@ export class Redactor {
 
   constructor(config: Config, environment = process.env) {
     const webhooks = (config.notifications ?? []).map(({ url }) => url);
-    const variables = SECRET_VARIABLES.flatMap((name) => environment[name] ?? []);
+    const variables = Object.entries(environment).flatMap(([name, value]) =>
+      SECRET_VARIABLE.test(name) ? (value ?? []) : [],
+    );
     const found = [...secretsIn(config), ...webhooks, ...variables].filter(({ length }) => length >= SHORTEST);
     const spellings = found.flatMap((secret) => [secret, encodeURIComponent(Buffer.from(secret).toString())]);
     this.secrets = [...new Set(spellings)].sort((a, b) => b.length - a.length);

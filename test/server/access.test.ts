@@ -68,6 +68,18 @@ test('a token buys a cookie, which ends with sign-out or after twelve hours', as
   expect(await statusOf(api, 'getLake', second)).toBe(401);
 });
 
+test("signing in without end costs the caller's oldest session, and nobody else's", async () => {
+  const api = await bareApi(GUARDED);
+  async function signIn(token) {
+    const [cookie] = (await api.call('signIn', { token: '', body: { token } })).headers['set-cookie'];
+    return { token: '', headers: { cookie: cookie.split(';')[0] } };
+  }
+  const sessions = [await signIn(ADMIN)];
+  while (sessions.length <= 501) sessions.push(await signIn(VIEWER));
+  const statuses = await Promise.all(sessions.slice(0, 3).map((session) => statusOf(api, 'getLake', session)));
+  expect(statuses).toEqual([200, 401, 200]);
+});
+
 test('each caller has a rate of its own, and probes have none', async () => {
   const api = await bareApi({ ...GUARDED, 'requests-per-minute': '3' });
   for (let index = 0; index < 3; index++) await api.ok('getLake', { token: VIEWER });

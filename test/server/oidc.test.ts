@@ -9,10 +9,10 @@ const GROUPS = { ada: ['platform'], vic: ['analysts'], eve: ['sales'] };
 const key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' });
 
 /** Dredge and a real provider, each on a port of its own. */
-async function startBoth(settings = {}, providerSettings = {}) {
+async function startBoth(settings = {}, providerSettings = {}, tokens = undefined) {
   const { server, url: issuer } = await listen();
   const oidc = { issuer, 'client-id': 'dredge', 'client-secret': SECRET, admins: ['platform'], viewers: ['analysts'] };
-  const api = await bareApi({ oidc: { ...oidc, ...settings } });
+  const api = await bareApi({ tokens, oidc: { ...oidc, ...settings } });
   const provider = new Provider(issuer, {
     clients: [{ client_id: 'dredge', client_secret: SECRET, redirect_uris: [`${api.url}/api/v1/oidc/callback`] }],
     jwks: { keys: [key] },
@@ -109,4 +109,12 @@ test('a wrong client secret, or a provider that is down, ends on the sign-in pag
   const down = await startBoth();
   down.server.removeAllListeners('request').on('request', (request) => request.destroy());
   expect((await down.api.call('startOidc', { token: '' })).headers.location).toContain('signInError');
+});
+
+test("a provider's user cannot pass for the holder of a token in the audit log", async () => {
+  const { api } = await startBoth({}, {}, [
+    { name: 'vic@example.com', role: 'admin', token: 'token-0123456789abcdef' },
+  ]);
+  await browserOf(api).signIn('vic');
+  expect(api.actions.map(({ by }) => by)).toEqual(['vic@example.com (OIDC)']);
 });

@@ -79,3 +79,13 @@ test('a short password is struck from messages, and not from a table that shares
     'mysql://me:[hidden]@db/x?password=[hidden]&ssl=1',
   );
 });
+
+test('the value of a variable that is named like a secret is struck, and no other', () => {
+  const environment = {
+    TRASH_TOKEN: 'signed-1a2b3c4d',
+    AWS_SECRET_ACCESS_KEY: 'key-5e6f',
+    SECRET_NAME: 'lake',
+    PWD: '/srv',
+  };
+  expect(new Redactor({}, environment).text('/srv/lake?signed-1a2b3c4d&key-5e6f')).toBe('/srv/lake?[hidden]&[hidden]');
+});

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { bareApi } from './bare.js';
-import { ADMIN, PATIENT, TOKENS } from './client.js';
+import { ADMIN, PATIENT, TOKENS, VIEWER } from './client.js';
 
 const RUN = {
   id: '1',
@@ -40,6 +40,13 @@ test('changes arrive together, names stay data, and a flood is one small event',
   for (let index = 0; index < 5000; index++) api.governor.set(`lake.t${index}`, {});
   await expect.poll(() => stream.events().length, PATIENT).toBe(before + 1);
   expect(stream.events().at(-1)).toMatchObject({ everything: true, tables: { length: 100 } });
+});
+
+test('one user cannot take all the event streams', async () => {
+  const api = await bareApi({ tokens: TOKENS });
+  for (let count = 0; count < 200; count++) await follow(api, { authorization: `Bearer ${VIEWER}` });
+  expect((await api.call('streamEvents', { token: VIEWER })).status).toBe(429);
+  expect((await api.call('streamEvents', { token: ADMIN })).status).toBe(200);
 });
 
 test('signing out ends the stream before it says anything more', async () => {

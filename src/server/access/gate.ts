@@ -16,7 +16,7 @@ export interface User {
 }
 
 const SESSION_MS = 12 * HOUR;
-const MOST_SESSIONS = 10_000;
+const MOST_SESSIONS = { inAll: 10_000, ofOneUser: 500 };
 const REQUESTS_PER_MINUTE = 6000;
 const WRONG_TOKENS_PER_MINUTE = 30;
 const LOCAL: User = { name: 'local', role: 'admin' };
@@ -78,11 +78,20 @@ export class Gate {
     throw unauthorized('The token is not valid');
   }
 
+  /** A provider's users choose their own names, and must not pass for a token's holder in the audit log. */
+  apartFromTokens(user: User): User {
+    const isTaken = this.tokens.some((token) => token.user.name === user.name);
+    return isTaken ? { ...user, name: `${user.name} (OIDC)` } : user;
+  }
+
   startSession(response: Response, user: User): void {
     this.sessions.delete(this.sessionKey(response.req));
+    // Whoever signs in without end loses their own oldest session, and nobody else's.
+    const own = [...this.sessions].filter(([, session]) => session.user.name === user.name);
+    for (const [key] of own.slice(0, 1 - MOST_SESSIONS.ofOneUser)) this.sessions.delete(key);
     const now = this.clock.now();
     for (const [key, { endsAt }] of this.sessions) {
-      if (endsAt > now && this.sessions.size < MOST_SESSIONS) break;
+      if (endsAt > now && this.sessions.size < MOST_SESSIONS.inAll) break;
       this.sessions.delete(key);
     }
     const secret = randomBytes(32).toString('base64url');

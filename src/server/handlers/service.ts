@@ -29,7 +29,8 @@ export function serviceHandlers(desk: Desk, { gate, events, metrics }: ServicePa
 
     getOpenApi: () => (document ??= desk.redactor.echo(openApiDocument())),
 
-    streamEvents: ({ request, response }) => events.open(response, () => gate.hasLapsed(request)),
+    streamEvents: ({ request, response, user }) =>
+      events.open(response, { name: user.name, hasLapsed: () => gate.hasLapsed(request) }),
 
     async listWorkers() {
       desk.requireReady(); // The workers report through the queue, and asking one that is down would wait for it.

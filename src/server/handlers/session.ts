@@ -61,7 +61,7 @@ export function sessionHandlers(desk: Desk, gate: Gate) {
     finishOidc: ({ response }) =>
       redirect(response, async (provider) => {
         const { user, returnTo } = await provider.finish(response);
-        await begin(response, user, 'OIDC');
+        await begin(response, gate.apartFromTokens(user), 'OIDC');
         return returnTo;
       }),
   } satisfies Partial<Handlers>;
