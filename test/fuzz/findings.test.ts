@@ -98,7 +98,7 @@ describe('Delta', () => {
     expect(coverVersions(parseListing([{ location, sizeBytes: 1 }]), 0, last)).toHaveLength(1);
   });
 
-  test('files that have lost their partition values are not rewritten into the null partition', async () => {
+  test('files that have lost their partition values are neither rewritten nor checkpointed into the null partition', async () => {
     const sample = await sampleTable('delta', { appends: 1, regions: 2 });
     const path = commitPath(sample, 1);
     write(
@@ -108,15 +108,19 @@ describe('Delta', () => {
     const table = await sample.load();
     expect((await collect(table.files()))[0].obstacle).toMatch(/no value for the partition column region/);
     expect((await compactTable(table, REWRITE, sample.tools)).commits).toEqual([]);
+    await expectNoExpiry(sample, /no value for the partition column region/);
   });
 
-  test('a delete whose second mention of the file is garbled does not doom the file', async () => {
+  test.each([
+    ['no file', (path) => `x${path}`],
+    ['some other file', () => `_delta_log/${versionName(0)}.json`],
+  ])('a delete whose second mention of the file names %s does not doom the file', async (_what, garble) => {
     const sample = await sampleTable('delta', { appends: 1 });
     const { add } = actionsIn(commitPath(sample, 1)).find((action) => action.add);
     const deletionVector = { storageType: 'i', pathOrInlineDv: '00000', sizeInBytes: 4, cardinality: 1 };
     write(commitPath(sample, 2), [
       { remove: { path: add.path, size: add.size, deletionTimestamp: daysAgo(20), dataChange: true } },
-      { add: { ...add, path: `x${add.path}`, deletionVector } },
+      { add: { ...add, path: garble(add.path), deletionVector } },
     ]);
     await expectNoExpiry(sample, /misspelt/);
   });

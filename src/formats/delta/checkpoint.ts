@@ -1,6 +1,6 @@
 /** Writes checkpoints, and the pointer to them. */
 import { readFile } from 'node:fs/promises';
-import { DredgeError } from '../../base/errors.js';
+import { DamagedError, DredgeError } from '../../base/errors.js';
 import { type JsonObject, stringifyExactJson } from '../../base/json.js';
 import { joinLocation } from '../../storage/location.js';
 import type { PrimitiveField, ScalarColumn } from '../../table/schema.js';
@@ -10,7 +10,7 @@ import { checkpointFields, writesJsonStats, writesV2Checkpoints } from './checkp
 import { define, type Definition } from './definition.js';
 import { versionName } from './listing.js';
 import { type DeltaLog, POINTER_NAME, withScratchFile } from './log.js';
-import { partitionValue } from './partitions.js';
+import { lacksPartitionValue, partitionValue } from './partitions.js';
 import { parseStats } from './recorded-stats.js';
 import { replay, WHOLE_ADD } from './replay.js';
 import { Snapshot } from './snapshot.js';
@@ -52,6 +52,12 @@ export function jsonStats(add: Add, definition: Definition): string | undefined 
 }
 
 function addRecord(add: Add, definition: Definition, indexed: readonly ScalarColumn[]): object {
+  // A checkpoint would turn the gap into a null, and outlive the entry that could be mended.
+  const lacking = definition.partitionFields.find((field) => lacksPartitionValue(field, add));
+  if (lacking)
+    throw new DamagedError(
+      `cannot write a checkpoint: ${add.path} has no value for the partition column ${lacking.name}`,
+    );
   const { stats, stats_parsed: structStats, ...fields } = add;
   const { statsAsStruct } = definition.properties;
   const record: Record<string, unknown> = { ...fields, partitionValues: add.partitionValues ?? {}, dataChange: false };

@@ -101,10 +101,11 @@ async function requireNoneMisspelt({ snapshot }: History, doomed: readonly Suspe
   const { storage, tableLocation, folder } = snapshot.log;
   const twins = new Map(doomed.flatMap(({ location, twins = [] }) => twins.map((twin) => [twin, location] as const)));
   for await (const { add } of twins.size > 0 ? replay(snapshot, { add: FILE_REFERENCE }) : []) {
-    for (const location of add.map(({ path }) => resolvePath(tableLocation, path))) {
-      if (!twins.has(location) || (await storage.stat(location))) continue;
+    for (const { path, size } of add) {
+      const location = resolvePath(tableLocation, path);
+      if (!twins.has(location) || (await storage.stat(location))?.sizeBytes === size) continue;
       throw new DamagedError(
-        `${folder} names ${location}, which is missing and may be ${twins.get(location)} misspelt, so nothing was ` +
+        `${folder} names ${location}, which is missing or of another size and may be ${twins.get(location)} misspelt, so nothing was ` +
           'removed. Restore the file or the log entry, or roll the table back.',
       );
     }
