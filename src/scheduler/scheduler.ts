@@ -8,7 +8,6 @@ import type { Clock } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import { SECOND } from '../base/units.js';
 import type { BudgetConfig } from '../policy/config/service.js';
-import type { ResolvedPolicy } from '../policy/resolved.js';
 import type { Lake } from '../table/catalog.js';
 import { retry, wasRefused } from './governor/aftermath.js';
 import { Budgets } from './governor/budgets.js';
@@ -163,9 +162,7 @@ export class Scheduler implements Governor {
 
   budgets(): readonly views.BudgetUse[] {
     this.ledger.expire(this.parts.clock.now());
-    const limited = new Set<ResolvedPolicy>();
-    for (const { sighting } of this.roster.watched.values()) if (sighting?.policy.budget) limited.add(sighting.policy);
-    return this.ledger.uses(limited);
+    return this.ledger.uses([...this.roster.budgeted].flatMap(({ sighting }) => sighting?.policy ?? []));
   }
 
   problems(): readonly views.LakeProblem[] {

@@ -1,5 +1,6 @@
 /** What all handlers share: the way from a name in a request to a table, and the record of who did what. */
 import { basename, dirname, sep } from 'node:path';
+import { getOrCreate } from '../base/collections.js';
 import { UsageError } from '../base/errors.js';
 import type { PolicySet } from '../policy/index.js';
 import type { Table } from '../table/table.js';
@@ -11,6 +12,8 @@ import type { ApiParts } from './handler.js';
 import type { Redactor } from './redaction.js';
 
 export class Desk {
+  private readonly loading = new Map<string, Promise<Table>>();
+
   constructor(
     readonly service: ApiParts,
     readonly redactor: Redactor,
@@ -28,6 +31,11 @@ export class Desk {
 
   async load(name: string): Promise<Table> {
     return this.service.parts.lake.loadTable((await this.managed(name)).table);
+  }
+
+  /** For showing alone. The calls of one page come together, and share a load that may have begun just before. */
+  view(name: string): Promise<Table> {
+    return getOrCreate(this.loading, name, () => this.load(name).finally(() => this.loading.delete(name)));
   }
 
   /** For what changes a table. Whoever asks for that has today's files in mind, and one of them may be a hold. */

@@ -7,7 +7,7 @@ import { MiB } from '../../base/units.js';
 import { type Chunk, type EncodedChunk, MAGIC } from '../../codecs/parquet/index.js';
 
 const BLOCK_BYTES = MiB;
-const LONGEST_HOLD_MS = 20;
+const LONGEST_HOLD_MS = 2;
 
 let heldSince = performance.now();
 

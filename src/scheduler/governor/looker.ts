@@ -111,6 +111,7 @@ export class Looker {
     const [before, now] = [watched.sighting, clock.now()];
     watched.sighting = undefined; // If the policy no longer resolves, nothing may run under the one before.
     const sighting = (watched.sighting = sightingOf(table, edition, bytesPerDay, before));
+    roster.budgeted[sighting.policy.budget ? 'add' : 'delete'](watched);
     if (watched.memory?.key !== sighting.target.key) this.reports.delete(watched.address);
     const memory = roster.memoryFor(watched, sighting.target.key);
     if (memory.stamp !== stamp) [memory.stamp, memory.changedAt] = [stamp, now];

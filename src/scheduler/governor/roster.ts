@@ -20,6 +20,8 @@ interface Parts {
 
 export class Roster {
   readonly watched = new Map<string, Watched>();
+  /** Those whose policy sets a budget. */
+  readonly budgeted = new Set<Watched>();
   readonly listeners = new Set<(event: { readonly table: string }) => void>();
   /** By address, also of tables that have gone. */
   private readonly memories = new Map<string, Memory>();
@@ -46,9 +48,10 @@ export class Roster {
   select(addresses: readonly string[], isOutOfSight: (address: string) => boolean): void {
     const now = this.parts.clock.now();
     const selected = new Set(addresses);
-    for (const address of this.watched.keys()) {
+    for (const [address, watched] of this.watched) {
       if (selected.has(address) || isOutOfSight(address)) continue;
       this.watched.delete(address);
+      this.budgeted.delete(watched);
       this.tell(address);
     }
     for (const address of addresses) if (!this.watched.has(address)) this.watch(address);

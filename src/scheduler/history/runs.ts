@@ -123,13 +123,16 @@ export class History {
 
   async activity(since: number): Promise<Activity[]> {
     const span = this.clock.now() - since <= BY_MINUTE_MS ? MINUTE : HOUR;
-    const rows = await this.database.query<Omit<Activity, 'at'> & { start: string }>(
-      `SELECT start, runs, failures, files_removed AS "filesRemoved", rewritten_bytes AS "rewrittenBytes",
-         freed_bytes AS "freedBytes"
-       FROM dredge.activity WHERE span = $1 AND start > $2 ORDER BY start`,
+    // As one value, since the embedded database's driver is slow for each row.
+    const [row] = await this.database.query<{ spans: string | null }>(
+      `SELECT json_agg(spans ORDER BY start)::text AS spans FROM (
+         SELECT start, runs, failures, files_removed AS "filesRemoved", rewritten_bytes AS "rewrittenBytes",
+           freed_bytes AS "freedBytes"
+         FROM dredge.activity WHERE span = $1 AND start > $2) AS spans`,
       [span, Math.floor(since) - span],
     );
-    return rows.map(({ start, ...totals }) => ({ at: new Date(Number(start)).toISOString(), ...totals }));
+    const spans = JSON.parse(row?.spans ?? '[]') as (Omit<Activity, 'at'> & { start: number })[];
+    return spans.map(({ start, ...totals }) => ({ at: new Date(start).toISOString(), ...totals }));
   }
 
   async prune(): Promise<void> {

@@ -32,12 +32,12 @@ export function tableHandlers(desk: Desk) {
       return { items, runs: runs.items.filter(({ endedAt = '' }) => Date.parse(endedAt) >= since) };
     },
 
-    listVersions: async ({ params, query }) => versionPage(await desk.load(params.table), query),
+    listVersions: async ({ params, query }) => versionPage(await desk.view(params.table), query),
 
-    getDefinition: async ({ params }) => definitionOf(await desk.load(params.table)),
+    getDefinition: async ({ params }) => definitionOf(await desk.view(params.table)),
 
     async getPolicy({ params }) {
-      const [table, { set, problem }] = await Promise.all([desk.load(params.table), policies.reload()]);
+      const [table, { set, problem }] = await Promise.all([desk.view(params.table), policies.reload()]);
       const notes = problem === undefined ? [] : ['The policy files do not load now. These values are from before.'];
       const addresses = await addressesWithHolds(set, lake, table).catch(
         (error: Error) => void notes.push(error.message),

@@ -25,8 +25,8 @@ export function trashHandlers(desk: Desk) {
   const { governor, policies } = desk.service;
   const { lake, clock } = desk.service.parts;
 
-  async function trashOf(name: string) {
-    const [table, { set }] = await Promise.all([desk.load(name), policies.reload()]);
+  async function trashOf(loading: Promise<Table>) {
+    const [table, { set }] = await Promise.all([loading, policies.reload()]);
     return { table, trashLocation: trashLocationOf(set, table) };
   }
 
@@ -38,7 +38,7 @@ export function trashHandlers(desk: Desk) {
 
   return {
     async listTrash({ params, query }) {
-      const { table, trashLocation } = await trashOf(params.table);
+      const { table, trashLocation } = await trashOf(desk.view(params.table));
       const { items, next } = pageFrom((await listTrash(table, { trashLocation })).toReversed(), query);
       return { items: items.map(fewPaths), next };
     },
@@ -50,7 +50,7 @@ export function trashHandlers(desk: Desk) {
     },
 
     async restoreTrash({ params, body: { run, dryRun }, user }) {
-      const { table, trashLocation } = await trashOf(params.table);
+      const { table, trashLocation } = await trashOf(desk.load(params.table));
       if (dryRun) return restoreTrash(table, { trashLocation, run, dryRun });
       const detail = detailOf(run, await listTrash(table, { trashLocation, run }));
       await desk.record(user, { action: 'restore', table: params.table, detail });
