@@ -27,3 +27,6 @@ export const toError = (error: unknown): Error => (error instanceof Error ? erro
 
 export const hasErrorCode = (error: unknown, ...codes: string[]): boolean =>
   error instanceof Error && 'code' in error && typeof error.code === 'string' && codes.includes(error.code);
+
+/** A connection to a name with several addresses fails with one error for each, and no message of its own. */
+export const firstOf = (error: unknown): unknown => (error instanceof AggregateError ? error.errors[0] : error);

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { messageOf } from '../base/errors.js';
+import { firstOf, messageOf } from '../base/errors.js';
 
 /** Remembers secrets, to strike them from text that a server or a driver wrote. */
 export class Secrets {
@@ -24,5 +24,5 @@ export function postgresReason(url: URL, error: unknown): string {
     url.searchParams.get('password') ?? undefined,
     process.env.PGPASSWORD,
   );
-  return secrets.redact(messageOf(error instanceof AggregateError ? error.errors[0] : error));
+  return secrets.redact(messageOf(firstOf(error)));
 }

@@ -11,7 +11,7 @@ import {
 } from '../codecs/parquet/index.js';
 import type { RowSchema } from '../table/engine.js';
 import type { Column } from './columns/values.js';
-import { outputSchema } from './duckdb/output-schema.js';
+import { outputSchema } from './output-schema.js';
 import type { Unit } from './int96.js';
 
 /** What new files look like. */

@@ -1,9 +1,9 @@
 // The footers of files that can be stitched or repacked.
 import { type Footer, readFooter } from '../codecs/parquet/index.js';
 import type { RowSource } from '../table/engine.js';
-import { calendarOf } from './duckdb/conversion.js';
-import { breathe, withFile } from './duckdb/scratch-file.js';
-import { checkDeletes } from './duckdb/staging.js';
+import { calendarOf } from './calendar.js';
+import { breathe, withFile } from './scratch-file.js';
+import { checkDeletes } from './deleted-rows.js';
 import { type Fit, fitOf, type Wanted } from './fit.js';
 
 export interface Input {

@@ -110,7 +110,7 @@ const runs = (max) =>
 
 test.each([1, 2, 5, 200])('levels up to %i survive encoding', (max) => {
   const property = fc.property(runs(max), (levels) => {
-    expect(Buffer.compare(decodeLevels(encodeLevels(levels, max), levels.length, max), levels)).toBe(0);
+    expect(decodeLevels(encodeLevels(Int32Array.from(levels), max), levels.length, max).join()).toBe(levels.join());
   });
   fc.assert(property, seeded);
 });

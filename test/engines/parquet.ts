@@ -73,7 +73,7 @@ export function writeParquet(path, columns, rows, { groupRows = Infinity, compre
     const slice = rows.slice(first, first + groupRows);
     const chunks = leavesOf(columns).map(({ node, path, maxRepetition, maxDefinition }) => {
       const entries = slice.flatMap((row) => shred(columns, path, row));
-      const levels = (at, max) => encodeLevels(Uint8Array.from(max > 0 ? entries.map((entry) => entry[at]) : []), max);
+      const levels = (at, max) => encodeLevels(Int32Array.from(max > 0 ? entries.map((entry) => entry[at]) : []), max);
       const values = entries.flatMap((entry) => entry.slice(2));
       const page = plainPage('data', entries.length, plain(values, node.physical));
       const withLevels = { ...page, repetitions: levels(0, maxRepetition), definitions: levels(1, maxDefinition) };

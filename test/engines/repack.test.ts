@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Compression, decodeHybrid, encodeHybrid, Encoding, loadCompressor } from '../../src/codecs/parquet/index.js';
 import { Pool } from '../../src/engines/columns/pool.js';
-import { outputSchema } from '../../src/engines/duckdb/output-schema.js';
+import { outputSchema } from '../../src/engines/output-schema.js';
 import { wantedFor } from '../../src/engines/fit.js';
 import { readBack } from '../../src/engines/repack/read-back.js';
 import { asSources, sumOf, usePacking } from './packing.js';

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ByteReader, frameFooter, List, readStruct, Struct, Wire } from '../../src/codecs/parquet/index.js';
-import { outputSchema } from '../../src/engines/duckdb/output-schema.js';
+import { outputSchema } from '../../src/engines/output-schema.js';
 import { wantedFor } from '../../src/engines/fit.js';
 import { readBack } from '../../src/engines/stitch/index.js';
 import { asSources, usePacking } from './packing.js';

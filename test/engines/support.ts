@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, expect } from 'vitest';
 import { createDuckDbEngine } from '../../src/engines/duckdb/index.js';
-import { outputSchema } from '../../src/engines/duckdb/output-schema.js';
+import { outputSchema } from '../../src/engines/output-schema.js';
 import { scratchFolder } from '../support/scratch.js';
 import { cellsOf, readCells, writeParquet } from './parquet.js';
 

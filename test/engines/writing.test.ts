@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { Compression, encodeFooter, Physical, Repetition } from '../../src/codecs/parquet/index.js';
-import { outputSchema } from '../../src/engines/duckdb/output-schema.js';
+import { outputSchema } from '../../src/engines/output-schema.js';
 import { CODECS } from '../../src/table/engine.js';
 import { footerOf, list, map } from './parquet.js';
 import { byId, decimal, field, listOf, mapOf, source, struct, timestamp, useEngine } from './support.js';

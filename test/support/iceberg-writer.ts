@@ -48,7 +48,7 @@ function encodeRows(fields, rows) {
     const values = rows.map((row) => row[name] ?? null);
     const present = values.filter((value) => value !== null).map((value) => plainValue(type, value));
     const definitions = encodeLevels(
-      Uint8Array.from(values, (value) => Number(value !== null)),
+      Int32Array.from(values, (value) => Number(value !== null)),
       1,
     );
     const page = { ...plainPage('data', rows.length, Buffer.concat(present)), definitions };

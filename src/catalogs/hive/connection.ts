@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
-import { toError } from '../../base/errors.js';
+import { firstOf, toError } from '../../base/errors.js';
 import { SECOND } from '../../base/units.js';
 import { encodeMessage, MessageReader, ThriftError, type Message, type Struct } from '../../codecs/thrift-binary.js';
 import type { Address, HiveSettings } from './settings.js';
@@ -44,7 +44,7 @@ export class Connection {
       socket.destroy();
       const { name, cause } = toError(error);
       if (name === 'AbortError') throw new Error('connecting timed out', { cause });
-      throw error instanceof AggregateError ? error.errors[0] : error;
+      throw firstOf(error);
     }
     return new Connection(socket, timeoutMs);
   }

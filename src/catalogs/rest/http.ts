@@ -1,6 +1,6 @@
 import { backoffMs, systemClock } from '../../base/clock.js';
 import { UNREACHABLE } from '../../base/advice.js';
-import { DredgeError, UsageError, messageOf } from '../../base/errors.js';
+import { DredgeError, UsageError, firstOf, messageOf } from '../../base/errors.js';
 import { isJsonObject, parseExactJson, type JsonObject } from '../../base/json.js';
 import { LARGEST_METADATA_BYTES, readReply } from '../../base/limits.js';
 import { SECOND } from '../../base/units.js';
@@ -123,7 +123,7 @@ export class Http {
       return { status: response.status, headers: response.headers, body: jsonObjectIn(text) };
     } catch (error) {
       const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
-      const reason = this.secrets.redact(messageOf(cause instanceof AggregateError ? cause.errors[0] : cause));
+      const reason = this.secrets.redact(messageOf(firstOf(cause)));
       throw new NoReplyError(`${this.subject} gave no reply at ${url.origin}: ${reason}. ${UNREACHABLE}`);
     }
   }

@@ -1,9 +1,9 @@
 // Decodes a chunk a page at a time. Dictionaries are never expanded, so a long text costs once however often it is used.
 import { MiB } from '../../base/units.js';
 import {
-  bitWidth,
   type Compressor,
   decodeHybrid,
+  decodeLevels,
   encodeRun,
   Encoding,
   MalformedError,
@@ -62,12 +62,6 @@ function countOf(levels: Int32Array, count: number, level: number): number {
   return found;
 }
 
-function decodeLevels(bytes: Buffer, count: number, maxLevel: number, room: Ints): Int32Array {
-  const levels = room.reserve(count);
-  decodeHybrid(bytes, bitWidth(maxLevel), count, maxLevel + 1, levels);
-  return levels;
-}
-
 function decodeBooleans({ encoding, values }: StoredPage, count: number): Int32Array {
   const bits = scratch.indexes.reserve(count);
   if (encoding === Encoding.rle) decodeHybrid(values.subarray(4), 1, count, 2, bits);
@@ -88,11 +82,13 @@ function decodeData(page: StoredPage, column: Column, input: ChunkInput, diction
   const entryCount = page.valueCount;
   if (entryCount < 0 || entryCount > MOST_PAGE_ENTRIES) throw new MalformedError(`a page has ${entryCount} values`);
   const repetitions =
-    maxRepetition > 0 ? decodeLevels(page.repetitions, entryCount, maxRepetition, scratch.repetitions) : undefined;
+    maxRepetition > 0
+      ? decodeLevels(page.repetitions, entryCount, maxRepetition, scratch.repetitions.reserve(entryCount))
+      : undefined;
   let definitions: Int32Array | undefined;
   let valueCount = entryCount;
   if (maxDefinition > 0 && !page.definitions.equals(encodeRun(maxDefinition, entryCount))) {
-    definitions = decodeLevels(page.definitions, entryCount, maxDefinition, scratch.definitions);
+    definitions = decodeLevels(page.definitions, entryCount, maxDefinition, scratch.definitions.reserve(entryCount));
     valueCount = countOf(definitions, entryCount, maxDefinition);
     if (valueCount === entryCount) definitions = undefined;
     else if (input.definitionMap) translateLevels(definitions, entryCount, input.definitionMap);

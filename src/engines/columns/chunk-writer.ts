@@ -6,6 +6,7 @@ import {
   type Compressor,
   type EncodedChunk,
   encodeHybrid,
+  encodeLevels,
   encodeRun,
   Encoding,
   type Page,
@@ -69,7 +70,7 @@ export abstract class ChunkWriter {
   /** Gives the compressed size. */
   protected endPage(encoding: number, values: Buffer): number {
     const { entryCount, column } = this;
-    const levels = ({ array }: Ints, max: number) => encodeHybrid(array, entryCount, bitWidth(max));
+    const levels = ({ array }: Ints, max: number) => encodeLevels(array, max, entryCount);
     const allDefined = column.maxDefinition === 0 ? NOTHING : encodeRun(column.maxDefinition, entryCount);
     const page: Page = {
       kind: 'data',

@@ -14,6 +14,7 @@ import {
 import type { RowNumbers } from '../../table/engine.js';
 import type { PrimitiveType, Scalar } from '../../table/schema.js';
 import { rawType, rawValue, WIDE_DECIMAL } from './shape.js';
+import { deletedAmong } from '../deleted-rows.js';
 
 const NUMBERS_PER_PAGE = 2 ** 18;
 
@@ -73,23 +74,10 @@ export async function numbersChunk(numbers: RowNumbers, firstOrdinal: number, ro
   return encodePages(pages, UNCOMPRESSED);
 }
 
-export function countBelow(ascending: BigInt64Array, limit: number): number {
-  let [low, high] = [0, ascending.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((ascending[middle] as bigint) < limit) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
 /** A boolean column that is true for the deleted rows of a row group. */
 export function deletedChunk(positions: BigInt64Array, firstRow: number, rowCount: number): EncodedChunk {
   const bits = bitmap(rowCount, false);
-  for (const position of positions.subarray(
-    countBelow(positions, firstRow),
-    countBelow(positions, firstRow + rowCount),
-  )) {
+  for (const position of deletedAmong(positions, firstRow, rowCount)) {
     const row = Number(position) - firstRow;
     bits[row >>> 3] = (bits[row >>> 3] ?? 0) | (1 << (row & 7));
   }

@@ -16,14 +16,13 @@ import type { BloomSettings, LocalOutput, WriteRequest } from '../../table/engin
 import { fillFiles } from '../../table/file-sizes.js';
 import { bloomOf, bloomSettingsOf } from '../columns/bloom.js';
 import { columnOf } from '../fit.js';
+import { describe, rowGroupBytes } from '../layout.js';
 import { footerStatistics } from './footer-statistics.js';
 import type { ColumnPlan } from './reframe.js';
-import { breathe, type InputFile, ScratchFile, withFile } from './scratch-file.js';
+import { breathe, type InputFile, ScratchFile, withFile } from '../scratch-file.js';
 
 /** In the form that parquet-java parses: it distrusts the statistics of a writer that it cannot name. */
 const WRITER = 'dredge version 1.0.0 (build duckdb)';
-
-export const rowGroupBytes = ({ chunks }: RowGroup): number => sumBy(chunks, (chunk) => chunk.storedBytes);
 
 /**
  * Ordered files are even, since a short one would be merged again and widen what it joins. They run over a tenth past
@@ -81,22 +80,6 @@ async function withBloom(file: ScratchFile, chunk: Chunk, leaf: Leaf, rowCount: 
   const compressor = await loadCompressor(chunk.compression);
   const input = { bytes, compressor, rowCount };
   return { ...chunk, bloom: file.appendBloom(await bloomOf(input, columnOf(leaf), settings)) };
-}
-
-export function describe(
-  path: string,
-  sizeBytes: number,
-  rowGroups: readonly RowGroup[],
-  wanted: readonly Leaf[],
-): LocalOutput {
-  const leaves = new Map<number, { sizeBytes: number; valueCount: number }>();
-  wanted.forEach(({ node }, index) => {
-    if (node.fieldId === undefined) return;
-    const total = (key: 'storedBytes' | 'valueCount') => sumBy(rowGroups, ({ chunks }) => chunks[index]?.[key] ?? 0);
-    leaves.set(node.fieldId, { sizeBytes: total('storedBytes'), valueCount: total('valueCount') });
-  });
-  const splitOffsets = rowGroups.map(({ chunks }) => (chunks[0] as Chunk).start);
-  return { path, sizeBytes, leaves, splitOffsets };
 }
 
 async function writeFile(

@@ -1,14 +1,9 @@
 // How a stored column becomes a column of the table's current type: exactly, or not at all.
 import { type Annotation, Physical, type SchemaNode, type TimeUnit } from '../../codecs/parquet/index.js';
 import type { PrimitiveType } from '../../table/schema.js';
+import type { Calendar } from '../calendar.js';
 import type { FloatKind } from './floats.js';
 import { rawType, WIDE_DECIMAL } from './shape.js';
-
-/** Whether Spark wrote a file's values in its old Julian calendar. */
-export interface Calendar {
-  readonly legacyDates: boolean;
-  readonly legacyInt96: boolean;
-}
 
 /** Gives SQL that fails the query, for a reason that completes "holds …". */
 export type Refuse = (reason: string) => string;
@@ -19,16 +14,6 @@ export interface Conversion {
   /** The unit to which staging must turn INT96 values. */
   readonly int96?: 'micros' | 'nanos';
   readonly sql: (value: string) => string;
-}
-
-export function calendarOf(properties: ReadonlyMap<string, string>): Calendar {
-  const version = properties.get('org.apache.spark.version');
-  const [major = NaN, minor = NaN] = version?.split('.').map((part) => parseInt(part) || 0) ?? [];
-  const before = (minorOf3: number) => major < 3 || (major === 3 && minor < minorOf3);
-  return {
-    legacyDates: before(0) || properties.has('org.apache.spark.legacyDateTime'),
-    legacyInt96: before(1) || properties.has('org.apache.spark.legacyINT96'),
-  };
 }
 
 const PER_SECOND: Record<TimeUnit, bigint> = { millis: 1000n, micros: 1_000_000n, nanos: 1_000_000_000n };

@@ -1,7 +1,7 @@
 // A draft's last column can say where each row came from. It is copied out, and never reaches an output.
 import { appendFile } from 'node:fs/promises';
 import { type Chunk, Encoding, type Footer, type Leaf, loadCompressor, readPages } from '../../codecs/parquet/index.js';
-import type { InputFile } from './scratch-file.js';
+import type { InputFile } from '../scratch-file.js';
 
 /** Appends the last column's values to `path`, and gives the footer of the other columns. */
 export async function takeOrdinals(draft: InputFile, footer: Footer, path: string): Promise<Footer> {

@@ -4,7 +4,9 @@ import { Physical, Repetition, type SchemaNode } from '../../codecs/parquet/inde
 import { RefusalError } from '../../base/errors.js';
 import type { Fill, RowSchema } from '../../table/engine.js';
 import { MEMBER_DEFAULTS, type PrimitiveType } from '../../table/schema.js';
-import { type Calendar, type Conversion, conversionOf, describeStored } from './conversion.js';
+import type { Calendar } from '../calendar.js';
+import { VARIANT_PARTS } from '../output-schema.js';
+import { type Conversion, conversionOf, describeStored } from './conversion.js';
 import {
   type LeafShape,
   type ListShape,
@@ -16,7 +18,6 @@ import {
   type Shape,
   sqlType,
   type StructShape,
-  VARIANT_PARTS,
 } from './shape.js';
 import { hasFieldIds, normalise, type Stored, type StoredLeaf } from './stored-schema.js';
 

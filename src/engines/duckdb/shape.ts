@@ -4,6 +4,7 @@
 import type { Field, PrimitiveType, Scalar } from '../../table/schema.js';
 import { bitsOf, floatKeySql, floatKind } from './floats.js';
 import { quoteBytes } from './sql.js';
+import { VARIANT_PARTS } from '../output-schema.js';
 
 interface Common {
   /** Undefined for a map's pairs and a variant's two parts. */
@@ -18,7 +19,6 @@ export type StructShape = Common & { readonly kind: 'struct'; readonly members: 
 export type ListShape = Common & { readonly kind: 'list'; readonly element: Shape };
 export type Shape = LeafShape | StructShape | ListShape;
 
-export const VARIANT_PARTS = ['metadata', 'value'] as const;
 export const WIDE_DECIMAL = 'DECIMAL(38,0)';
 
 export const memberName = (index: number): string => `c${index}`;

@@ -15,10 +15,11 @@ import {
 } from '../../codecs/parquet/index.js';
 import type { RowNumbers, RowSource } from '../../table/engine.js';
 import type { PrimitiveType } from '../../table/schema.js';
+import { calendarOf } from '../calendar.js';
+import { checkDeletes } from '../deleted-rows.js';
 import { addedColumn, constantChunk, deletedChunk, numbersChunk } from './added-columns.js';
-import { calendarOf } from './conversion.js';
 import { type Layout, project, type Projection, type Target, type UsedLeaf } from './projection.js';
-import { breathe, InputFile, ScratchFile } from './scratch-file.js';
+import { breathe, InputFile, ScratchFile } from '../scratch-file.js';
 import { memberName } from './shape.js';
 import { quotePath } from './sql.js';
 import { needsTranscoding, transcode } from './transcode.js';
@@ -177,16 +178,6 @@ class Stage {
   private writeFooter(nodes: readonly SchemaNode[], rowGroups: readonly RowGroup[]): void {
     this.file.append(encodeFooter(nodes, rowGroups, 'dredge'));
     this.file.close();
-  }
-}
-
-export function checkDeletes({ deletedPositions = new BigInt64Array(), location }: RowSource, rowCount: number): void {
-  let previous = -1n;
-  for (const position of deletedPositions) {
-    if (position <= previous || position >= rowCount) {
-      throw new DamagedError(`${location} has ${rowCount} rows, and a delete at ${position} is out of range or order`);
-    }
-    previous = position;
   }
 }
 

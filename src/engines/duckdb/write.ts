@@ -6,10 +6,10 @@ import type { LocalOutput, RowSchema, WriteRequest } from '../../table/engine.js
 import { assemble, fileCountFor } from './assemble.js';
 import { inOrder } from './order.js';
 import { takeOrdinals } from './ordinals.js';
-import { outputSchema } from './output-schema.js';
+import { outputSchema } from '../output-schema.js';
 import { planColumns } from './reframe.js';
 import type { Query } from './runner.js';
-import { InputFile } from './scratch-file.js';
+import { InputFile } from '../scratch-file.js';
 import { memberName, type Shape } from './shape.js';
 import { quoteText } from './sql.js';
 import type { StagedRows } from './staging.js';

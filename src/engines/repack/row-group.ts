@@ -1,20 +1,15 @@
 // Loads slices of the inputs into shared memory, and has each column encoded as one chunk.
 import { sumBy } from '../../base/collections.js';
-import { type Chunk, Compression, type Leaf } from '../../codecs/parquet/index.js';
+import { Compression, type Leaf } from '../../codecs/parquet/index.js';
 import type { RepackRequest } from '../../table/engine.js';
 import { bloomSettingsOf } from '../columns/bloom.js';
 import type { ChunkPlace, Encoded } from '../columns/jobs.js';
 import type { Pool } from '../columns/pool.js';
 import { countFrom } from '../columns/values.js';
-import { breathe, withFile } from '../duckdb/scratch-file.js';
+import { breathe, withFile } from '../scratch-file.js';
 import { int96Unit, type Wanted } from '../fit.js';
+import { spanOf } from '../layout.js';
 import type { Slice } from './slices.js';
-
-/** The bytes from the first of the chunks to the end of the last. */
-export function spanOf(chunks: readonly Chunk[]): { start: number; length: number } {
-  const start = chunks.reduce((least, chunk) => Math.min(least, chunk.start), Infinity);
-  return { start, length: chunks.reduce((most, chunk) => Math.max(most, chunk.start + chunk.storedBytes), 0) - start };
-}
 
 const isWhole = ({ stored, from, to }: Slice): boolean =>
   stored.deleted.length === 0 && to - from === stored.group.rowCount;

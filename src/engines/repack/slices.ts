@@ -2,8 +2,8 @@
 import { sumBy } from '../../base/collections.js';
 import type { RowGroup } from '../../codecs/parquet/index.js';
 import type { RowSource } from '../../table/engine.js';
-import { countBelow } from '../duckdb/added-columns.js';
-import { rowGroupBytes } from '../duckdb/assemble.js';
+import { deletedAmong } from '../deleted-rows.js';
+import { rowGroupBytes } from '../layout.js';
 import { type Fit, narrowed } from '../fit.js';
 import type { Input } from '../inputs.js';
 
@@ -49,8 +49,7 @@ export function wholeSlices(inputs: readonly Input[]): Slice[] {
     let position = 0;
     for (const group of footer.rowGroups) {
       const { rowCount } = group;
-      const deleted =
-        all === NONE ? NONE : all.subarray(countBelow(all, position), countBelow(all, position + rowCount));
+      const deleted = all === NONE ? NONE : deletedAmong(all, position, rowCount);
       const rowWeight = (rowGroupBytes(group) * (1 - deleted.length / rowCount)) / rowCount;
       const stored = { source, fit: input.fit, group, ordinal, position, deleted, rowWeight };
       if (deleted.length < rowCount) slices.push({ stored, from: 0, to: rowCount });

@@ -8,8 +8,8 @@ import { type Chunk, type Footer, type Leaf, MAGIC, MalformedError, readFooter }
 import type { Packed, StitchRequest } from '../../table/engine.js';
 import { fillFiles, isNearTarget } from '../../table/file-sizes.js';
 import { bloomSettingsOf } from '../columns/bloom.js';
-import { describe, rowGroupBytes } from '../duckdb/assemble.js';
-import { breathe, withFile } from '../duckdb/scratch-file.js';
+import { describe, rowGroupBytes } from '../layout.js';
+import { breathe, withFile } from '../scratch-file.js';
 import { fitOf, narrowed } from '../fit.js';
 import type { Input } from '../inputs.js';
 import type { Workshop } from '../repack/index.js';

@@ -13,7 +13,7 @@ import {
   Struct,
   Wire,
 } from '../../codecs/parquet/index.js';
-import type { InputFile } from '../duckdb/scratch-file.js';
+import type { InputFile } from '../scratch-file.js';
 
 /** A later field might be an offset. Those past 7 of a chunk, and of the file, are for encryption. */
 const LAST_KNOWN = { file: 7, rowGroup: 7, chunk: 7, metadata: 17, offsetIndex: 2, pageLocation: 3 };

@@ -1,6 +1,6 @@
 import { createRedisBackend, withBackend } from 'bullmq';
 import { Redis } from 'ioredis';
-import { DredgeError, messageOf, UsageError } from '../../base/errors.js';
+import { DredgeError, firstOf, messageOf, UsageError } from '../../base/errors.js';
 import { SECOND } from '../../base/units.js';
 import type { QueueBackend } from './backend.js';
 
@@ -53,7 +53,7 @@ export async function openRedisQueue(url: string, lockMs = 20 * SECOND): Promise
   } catch (error) {
     client.disconnect();
     // No `cause`: a failed AUTH carries its arguments.
-    const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+    const reason = messageOf(firstOf(error));
     throw new DredgeError(`Cannot use the queue at ${description}: ${reason}`);
   }
   return {

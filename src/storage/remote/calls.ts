@@ -1,7 +1,7 @@
 /** Calls to a store that is spoken to in plain HTTP: their retries, and what is said when they fail. */
 import type { z } from 'zod';
 import { advised, storeAdvice, UNREACHABLE } from '../../base/advice.js';
-import { DredgeError, messageOf } from '../../base/errors.js';
+import { DredgeError, firstOf, messageOf } from '../../base/errors.js';
 import { SECOND } from '../../base/units.js';
 import { positiveNumber, retriesOf, type Properties, type PropertySource } from '../properties.js';
 import type { Reply } from './http.js';
@@ -61,7 +61,7 @@ export function callsTo(prefix: string, source: PropertySource): Call {
         mayBeExpired: (error) => error instanceof StatusError && [401, 403].includes(error.status),
         explain(error, properties) {
           if (error instanceof DredgeError) return error;
-          const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
+          const cause = firstOf(error);
           const reason = withoutSecrets(messageOf(cause), properties).replace(/\p{Cc}+/gu, ' ');
           const advice = isLostReply(cause)
             ? UNREACHABLE

@@ -1,7 +1,6 @@
-import { Bar, BarChart, CartesianGrid, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
-import { bytes, compact } from '../lib/format.js';
+import { Bar, BarChart, CartesianGrid, ReferenceLine, Tooltip, XAxis } from 'recharts';
 import type { Tone } from '../ui/tone.js';
-import { AXIS, MARGIN, Tip } from './parts.js';
+import { AXIS, MARGIN, Tip, ValueAxis } from './parts.js';
 import { roundTicks } from './ticks.js';
 
 export interface BarDatum {
@@ -46,14 +45,7 @@ export function Bars({ label, bars, unit, height, limit }: Props) {
         minTickGap={bars.length > 10 ? 28 : 5}
         tickFormatter={(index: number) => bars[index]?.label ?? ''}
       />
-      <YAxis
-        {...AXIS}
-        width="auto"
-        ticks={ticks}
-        interval={0}
-        domain={[0, ticks[2]]}
-        tickFormatter={unit === 'bytes' ? bytes : compact}
-      />
+      <ValueAxis ticks={ticks} unit={unit} width="auto" />
       <Tooltip
         isAnimationActive={false}
         content={({ label: index }) => {

@@ -1,5 +1,7 @@
 /** What every chart shares. Their colours are in charts.css. */
 import type { ReactNode } from 'react';
+import { YAxis } from 'recharts';
+import { bytes, compact } from '../lib/format.js';
 
 export const AXIS = { axisLine: false, tickLine: false, tickMargin: 6 } as const;
 export const MARGIN = { top: 8, right: 8, bottom: 0, left: 0 } as const;
@@ -24,4 +26,16 @@ export function Legend({ keys }: { readonly keys: Readonly<Record<string, string
       ))}
     </ul>
   );
+}
+
+interface ValueAxisProps {
+  readonly ticks: readonly number[];
+  readonly unit: 'bytes' | 'count';
+  readonly width: number | 'auto';
+}
+
+export function ValueAxis({ ticks, unit, width }: ValueAxisProps) {
+  const format = unit === 'bytes' ? bytes : compact;
+  const domain = [0, Math.max(...ticks)];
+  return <YAxis {...AXIS} width={width} ticks={ticks} interval={0} domain={domain} tickFormatter={format} />;
 }

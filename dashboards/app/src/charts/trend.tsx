@@ -1,6 +1,6 @@
-import { Area, AreaChart, CartesianGrid, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
-import { axisTime, bytes, compact, decimal, moment } from '../lib/format.js';
-import { AXIS, MARGIN, Tip } from './parts.js';
+import { Area, AreaChart, CartesianGrid, ReferenceLine, Tooltip, XAxis } from 'recharts';
+import { axisTime, bytes, decimal, moment } from '../lib/format.js';
+import { AXIS, MARGIN, Tip, ValueAxis } from './parts.js';
 import { roundTicks } from './ticks.js';
 
 interface Props {
@@ -32,14 +32,7 @@ export function Trend({ label, points, until, marks, unit }: Props) {
         interval="preserveStartEnd"
         tickFormatter={axisTime(to - from)}
       />
-      <YAxis
-        {...AXIS}
-        width={52}
-        ticks={ticks}
-        interval={0}
-        domain={[0, ticks[2]]}
-        tickFormatter={unit === 'bytes' ? bytes : compact}
-      />
+      <ValueAxis ticks={ticks} unit={unit} width={52} />
       <Tooltip
         isAnimationActive={false}
         content={({ label: time, payload: [point] }) =>

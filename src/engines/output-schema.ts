@@ -1,8 +1,9 @@
 // The Parquet schema of new files, which follows the table's schema and owes nothing to DuckDB's inference.
-import { Physical, Repetition, type SchemaNode } from '../../codecs/parquet/index.js';
-import type { RowSchema } from '../../table/engine.js';
-import type { Field, PrimitiveType } from '../../table/schema.js';
-import { VARIANT_PARTS } from './shape.js';
+import { Physical, Repetition, type SchemaNode } from '../codecs/parquet/index.js';
+import type { RowSchema } from '../table/engine.js';
+import type { Field, PrimitiveType } from '../table/schema.js';
+
+export const VARIANT_PARTS = ['metadata', 'value'] as const;
 
 type LeafType = Pick<SchemaNode, 'physical' | 'length' | 'annotation'>;
 

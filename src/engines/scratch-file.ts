@@ -2,9 +2,9 @@
 // costs a fraction of the thread pool's round trips; `breathe` keeps the event loop turning.
 import { closeSync, fstatSync, openSync, readSync, writeSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { DamagedError } from '../../base/errors.js';
-import { MiB } from '../../base/units.js';
-import { type Chunk, type EncodedChunk, MAGIC } from '../../codecs/parquet/index.js';
+import { DamagedError } from '../base/errors.js';
+import { MiB } from '../base/units.js';
+import { type Chunk, type EncodedChunk, MAGIC } from '../codecs/parquet/index.js';
 
 const BLOCK_BYTES = MiB;
 const LONGEST_HOLD_MS = 2;
