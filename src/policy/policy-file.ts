@@ -17,7 +17,8 @@ import {
   type SettingKey,
 } from './settings.js';
 import { formatVersion, LIST_JSON, text, textKind, truthOf } from './values.js';
-import { readYamlFile, type KeyPath, type YamlDocument } from './yaml-file.js';
+import { readTextFile } from './text-file.js';
+import { readYaml, type KeyPath, type YamlDocument } from './yaml-file.js';
 
 const pattern = textKind('a glob such as "lake.sales.*", or a table path', { type: 'string' }, (input) => {
   if (isPath(input) && isGlob(input)) {
@@ -123,11 +124,19 @@ function policyOf(document: YamlDocument, index: number, configFolder: string): 
   };
 }
 
+/** Many ways of saving a file empty it first, and one that fails leaves it so. What it held may be a hold. */
+export const refusingEmptied = (before: readonly Policy[]) => async (file: string) => {
+  const text = await readTextFile(file);
+  if (text.trim() !== '' || !before.some((policy) => policy.file === file)) return readYaml(file, text, process.env);
+  const message = 'has become empty. To drop its policies, remove the file or leave a comment in it';
+  throw new ConfigError([{ file, message }]);
+};
+
 /** Each document is a policy. Throws one `ConfigError` for all that is wrong in all the files. */
 export async function readPolicyFiles(
   files: readonly string[],
   configFolder: string,
-  read: (file: string) => Promise<YamlDocument[]> = readYamlFile,
+  read: (file: string) => Promise<YamlDocument[]>,
 ): Promise<Policy[]> {
   const policies: Policy[] = [];
   const problems: Problem[] = [];

@@ -22,7 +22,7 @@ export class LivePolicies {
 
   async reload(): Promise<CurrentPolicies> {
     try {
-      const set = await loadPolicies(this.config);
+      const set = await loadPolicies(this.config, this.current.set.policies);
       if (this.current.problem !== undefined) this.logger.info('the policies load again');
       this.current = { set };
     } catch (error) {

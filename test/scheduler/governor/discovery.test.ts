@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../src/base/units.js';
 import { eventually } from '../queue-contract.js';
@@ -121,6 +123,19 @@ test('an edited policy reaches idle tables at once, and a broken edit leaves the
   table.write();
   expect(await site.after(20 * MINUTE)).toEqual(['a: compaction']);
   expect(site.scheduler.problems()).toEqual([{ kind: 'policies', message: expect.stringContaining('all.yaml:2') }]);
+});
+
+test('a policy outlasts a save that leaves its file blank, and ends when it is commented out', async () => {
+  const site = await governed(COMPACT);
+  const file = join(site.folder, 'policies/hold.yaml');
+  site.setPolicy('compaction: false', 'hold', 'lake.a');
+  site.add('a').write();
+  expect(await site.after(0)).toEqual([]);
+  writeFileSync(file, '');
+  expect(await site.after(HOUR)).toEqual([]);
+  expect(site.scheduler.problems()[0].message).toContain('hold.yaml: has become empty');
+  writeFileSync(file, '# compaction: false');
+  expect(await site.after(HOUR)).toEqual(['a: compaction']);
 });
 
 test("a table's owner opts in and out with properties, and a misspelt one stops all work on it", async () => {

@@ -156,7 +156,7 @@ export async function governed(policy, { budget = undefined, store = FORGETFUL, 
   };
 
   const site = {
-    ...{ tables, requests, onList, passes, orders, notices, paused, unserved, clock, setPolicy, compact, work },
+    ...{ tables, requests, onList, passes, orders, notices, paused, unserved, clock, folder, setPolicy, compact, work },
     scheduler: open(),
     add: (name) =>
       tables
