@@ -162,6 +162,21 @@ describe('sizes', () => {
     ]);
   });
 
+  test('a column that turns repetitive gets a dictionary again, though its inputs have none', async () => {
+    const schema = byId(field(1, 'id', 'long'));
+    const compressor = await loadCompressor(Compression.zstd);
+    const idAt = (at) => ({ id: scramble(at < 80_000 ? at : at % 1500) });
+    const fileOf = (file) =>
+      source(
+        schema,
+        rowsOf(4000, (at) => idAt(file * 4000 + at)),
+        { compressor },
+      );
+    const [{ path }] = await repack(rowsOf(40, fileOf), schema, { rowGroupBytes: 200_000 });
+    const hasDictionary = footerOf(path).rowGroups.map(({ chunks }) => chunks[0].dictionaryBytes > 0);
+    expect([hasDictionary[0], hasDictionary[1], hasDictionary.at(-1)]).toEqual([false, false, true]);
+  });
+
   test('plain pages keep their compressed form, unless compressing them again gains', async () => {
     const schema = byId(field(1, 'id', 'long'));
     const keeps = async (level) => {

@@ -8,25 +8,39 @@ const MOST_PACKED = 63 * 8;
 /** Shorter runs are cheaper packed. */
 const SHORTEST_RUN = 24;
 
+const padded = new Uint8Array(WIDEST + 8);
+const paddedView = viewOf(padded);
+
 export const bitWidth = (greatest: number): number => 32 - Math.clz32(greatest);
 
-/** Gives the greatest value. */
-function unpack(view: DataView, start: number, width: number, into: Int32Array, from: number, to: number): number {
+/** Reads whole words, so four bytes must follow the start of the last value. Gives the greatest value. */
+function unpackWords(view: DataView, start: number, width: number, into: Int32Array, from: number, to: number): number {
   const mask = (1 << width) - 1;
-  const lastWord = view.byteLength - 4;
   let greatest = 0;
-  for (let at = from, byte = start, bit = 0; at < to; at++) {
-    let word = 0;
-    if (byte <= lastWord) word = view.getInt32(byte, true);
-    else for (let next = view.byteLength - 1; next >= byte; next--) word = (word << 8) | view.getUint8(next);
-    const value = (word >> bit) & mask;
+  for (let at = from, bit = 0; at < to; at++, bit = (bit + width) | 0) {
+    const value = (view.getInt32((start + (bit >> 3)) | 0, true) >> (bit & 7)) & mask;
     into[at] = value;
     if (value > greatest) greatest = value;
-    bit += width;
-    byte += bit >> 3;
-    bit &= 7;
   }
   return greatest;
+}
+
+/** Where fewer than four bytes follow a run, its last values are read from a padded copy. */
+function unpack(
+  bytes: Buffer,
+  view: DataView,
+  start: number,
+  width: number,
+  into: Int32Array,
+  from: number,
+  to: number,
+) {
+  const groups = Math.max(0, Math.floor((bytes.length - 3 - start) / width));
+  const middle = Math.min(to, from + 8 * groups);
+  const greatest = unpackWords(view, start, width, into, from, middle);
+  if (middle === to) return greatest;
+  padded.set(bytes.subarray(start + groups * width));
+  return Math.max(greatest, unpackWords(paddedView, 0, width, into, middle, to));
 }
 
 /** Decodes `count` values, which must all be below `limit`. */
@@ -42,7 +56,7 @@ export function decodeHybrid(bytes: Buffer, width: number, count: number, limit:
     if (header & 1) {
       const end = Math.min(count, at + length * 8);
       if ((end - at) * width > reader.remaining * 8) throw new MalformedError('a packed run is cut short');
-      greatest = Math.max(greatest, unpack(view, reader.offset, width, into, at, end));
+      greatest = Math.max(greatest, unpack(bytes, view, reader.offset, width, into, at, end));
       reader.offset += length * width;
       at = end;
     } else {

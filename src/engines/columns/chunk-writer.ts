@@ -1,9 +1,8 @@
-// Encodes batches as one chunk: all under one dictionary, or all plain.
+// Encodes batches as one chunk: under a dictionary until that is full, or all plain.
 import { KiB, MiB } from '../../base/units.js';
 import {
   bitWidth,
-  ChunkBuilder,
-  type Compressor,
+  type ChunkBuilder,
   type EncodedChunk,
   encodeHybrid,
   encodeLevels,
@@ -20,7 +19,8 @@ import { Bytes, type Column, counting, Ints, isBoolean, keysAreValues, startOf }
 
 const PAGE_ENTRIES = 2 ** 16;
 const PAGE_BYTES = MiB;
-const LARGEST_DICTIONARY_BYTES = 16 * MiB;
+/** A dictionary is closed after the batch that fills it, unless that makes it too large. */
+const DICTIONARY_BYTES = { full: 14 * MiB, largest: 16 * MiB };
 /** From so many values on, a dictionary must be saving room. Plain numbers compress well, so it must save more of theirs. */
 const TRIAL_VALUES = 2 ** 14;
 const DICTIONARY_SHARE = { numbers: 0.8, bytes: 0.95 };
@@ -35,21 +35,18 @@ const NOTHING = Buffer.alloc(0);
 const room = { repetitions: new Ints(), definitions: new Ints(), indexes: new Ints(), plain: new Bytes() };
 
 export abstract class ChunkWriter {
-  readonly tally = emptyTally();
-  protected readonly builder: ChunkBuilder;
   /** Of the page under way. */
   protected entryCount = 0;
   protected valueCount = 0;
 
   constructor(
     protected readonly column: Column,
-    compressor: Compressor,
-  ) {
-    this.builder = new ChunkBuilder(compressor);
-  }
+    protected readonly builder: ChunkBuilder,
+    readonly tally = emptyTally(),
+  ) {}
 
-  /** False if this writer gives up. */
-  abstract add(batch: Batch, hasSameCodec: boolean): boolean;
+  /** Gives the writer of the next batch, or undefined if this one gives up. */
+  abstract add(batch: Batch, hasSameCodec: boolean): ChunkWriter | undefined;
   /** Undefined if this writer gives up. */
   abstract finish(): EncodedChunk | undefined;
 
@@ -97,23 +94,28 @@ export class DictionaryWriter extends ChunkWriter {
     return encodedBytes < DICTIONARY_SHARE[keysAreValues(this.column.width) ? 'numbers' : 'bytes'] * plainBytes;
   }
 
-  add(batch: Batch): boolean {
+  add(batch: Batch): ChunkWriter | undefined {
     this.dictionary.translate(batch, room.indexes.reserve(this.valueCount + batch.valueCount), this.valueCount);
     this.addLevels(batch);
     this.valuesSoFar += batch.valueCount;
-    if (this.dictionary.byteLength > LARGEST_DICTIONARY_BYTES) return false;
-    if (this.valuesSoFar >= TRIAL_VALUES && !this.pays) return false;
+    const isFull = this.dictionary.byteLength > DICTIONARY_BYTES.full;
+    if (this.dictionary.byteLength > DICTIONARY_BYTES.largest) return undefined;
+    if ((isFull || this.valuesSoFar >= TRIAL_VALUES) && !this.pays) return undefined;
+    if (isFull) return new PlainWriter(this.column, this.close(), this.tally);
     if (this.entryCount >= PAGE_ENTRIES) this.flush();
-    return true;
+    return this;
   }
 
   finish(): EncodedChunk | undefined {
-    if (!this.pays) return undefined;
+    return this.pays ? this.close().finish() : undefined;
+  }
+
+  private close(): ChunkBuilder {
     this.flush();
     const { values } = this.dictionary;
     addValues(this.tally, this.column, values, counting(values.count), values.count);
     this.builder.add({ ...plainPage('dictionary', values.count, values.bytes), encoding: Encoding.plainDictionary });
-    return this.builder.finish();
+    return this.builder;
   }
 
   private flush(): void {
@@ -125,16 +127,18 @@ export class DictionaryWriter extends ChunkWriter {
 }
 
 /**
- * A whole plain page encodes to the very bytes that it came from. So the first few are compressed afresh, and if that
- * gains next to nothing, the others keep the compressed form that they have.
+ * A whole plain page encodes to the very bytes that it came from. So pages are compressed afresh only until that has
+ * gained next to nothing in all, and the others keep the compressed form that they have.
  */
 export class PlainWriter extends ChunkWriter {
   private byteLength = 0;
   /** What the inputs of the page under way took. Infinite if one could not have been kept. */
   private storedBytes = 0;
-  private keepsPages: boolean | undefined;
+  /** The compressed sizes of the pages that could have been kept. */
+  private readonly compared = { stored: 0, afresh: 0 };
+  keepsPages = false;
 
-  add(batch: Batch, hasSameCodec: boolean): boolean {
+  add(batch: Batch, hasSameCodec: boolean): ChunkWriter {
     const { plain, values } = batch;
     addValues(this.tally, this.column, values, batch.indexes, batch.valueCount);
     const stored = hasSameCodec && values.bytes.length >= SMALLEST_KEPT_PAGE_BYTES ? plain?.stored : undefined;
@@ -142,10 +146,10 @@ export class PlainWriter extends ChunkWriter {
       this.flush();
       this.builder.addCompressed(plain, stored.body, stored.uncompressedBytes);
       this.tally.nullCount += batch.entryCount - batch.valueCount;
-      return true;
+      return this;
     }
     for (const piece of piecesOf(batch, this.column.maxDefinition, PAGE_BYTES)) this.take(piece, stored?.body.length);
-    return true;
+    return this;
   }
 
   finish(): EncodedChunk {
@@ -157,9 +161,14 @@ export class PlainWriter extends ChunkWriter {
     this.append(batch);
     this.addLevels(batch);
     this.storedBytes += storedBytes;
-    const isSample = this.keepsPages === undefined && this.storedBytes < Infinity && this.byteLength >= SAMPLE_BYTES;
-    if (isSample) this.keepsPages = this.storedBytes <= TOLERATED_GROWTH * this.flush();
-    else if (this.byteLength >= PAGE_BYTES || this.entryCount >= 2 * PAGE_ENTRIES) this.flush();
+    const { compared } = this;
+    const couldBeKept = this.storedBytes < Infinity;
+    const pageBytes = couldBeKept && compared.stored === 0 ? SAMPLE_BYTES : PAGE_BYTES;
+    if (this.byteLength < pageBytes && this.entryCount < 2 * PAGE_ENTRIES) return;
+    if (!couldBeKept) return void this.flush();
+    compared.stored += this.storedBytes;
+    compared.afresh += this.flush();
+    this.keepsPages = compared.stored <= TOLERATED_GROWTH * compared.afresh;
   }
 
   private append({ values, indexes, valueCount, plain }: Batch): void {

@@ -55,16 +55,15 @@ function findUnseen(indexes: Int32Array, count: number, known: Int32Array, wante
   let found = 0;
   for (let at = 0; at < count; at++) {
     const index = indexes[at] as number;
-    const entry = known[index] as number;
-    wanted[found] = index;
-    found += entry >>> 31;
-    known[index] = entry & ~(entry >> 31);
+    if (known[index] !== UNSEEN) continue;
+    wanted[found++] = index;
+    known[index] = 0;
   }
   return found;
 }
 
-function gather(indexes: Int32Array, count: number, known: Int32Array, into: Int32Array, first: number): void {
-  for (let at = 0; at < count; at++) into[first + at] = known[indexes[at] as number] as number;
+function gather(indexes: Int32Array, count: number, known: Int32Array, into: Int32Array): void {
+  for (let at = 0; at < count; at++) into[at] = known[indexes[at] as number] as number;
 }
 
 export class Dictionary {
@@ -105,7 +104,8 @@ export class Dictionary {
       if (this.slotCount > MOST_CACHED_SLOTS) this.fetch(values.keys, wanted, from, to);
       this.resolve(values, wanted, from, to, known);
     }
-    gather(indexes, valueCount, known, into, at);
+    if (plain) into.set(known.subarray(0, valueCount), at);
+    else gather(indexes, valueCount, known, into.subarray(at));
     this.plainBytes += Math.round((valueCount * values.bytes.length) / values.count);
   }
 

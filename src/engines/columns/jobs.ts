@@ -1,6 +1,7 @@
 // What a thread does with the chunks of one column. Jobs and results are plain data, and large bytes are shared.
 import {
   asBuffer,
+  ChunkBuilder,
   type Compressor,
   type EncodedChunk,
   Encoding,
@@ -49,6 +50,8 @@ export type Job =
       readonly compression: number;
       readonly level: number | undefined;
       readonly bloom: BloomSettings | undefined;
+      /** The last row group's plain pages were best left as they were. */
+      readonly wasKept: boolean;
     });
 
 export interface Measured {
@@ -59,6 +62,7 @@ export interface Measured {
 
 export interface Encoded extends Measured, EncodedChunk {
   readonly bloom: Uint8Array | undefined;
+  readonly wasKept: boolean;
 }
 
 export interface Results {
@@ -97,8 +101,9 @@ function measure({ column, columnIndex }: Job, inputs: readonly Input[], { place
 }
 
 /** The one pass over the inputs: each batch is hashed as it was read, and then handed to the writer. */
-function write(job: Job & { kind: 'encode' }, inputs: readonly Input[], shared: Shared, writer: ChunkWriter) {
+function write(job: Job & { kind: 'encode' }, inputs: readonly Input[], shared: Shared, first: ChunkWriter) {
   const { column } = job;
+  let writer: ChunkWriter | undefined = first;
   const digest = new Digest(shared.places, job.columnIndex, column.maxDefinition);
   for (const input of inputs) {
     const { keepFrom } = input;
@@ -107,7 +112,8 @@ function write(job: Job & { kind: 'encode' }, inputs: readonly Input[], shared: 
     for (const stored of readBatches(input, column)) {
       const batch = selection?.apply(stored) ?? stored;
       digest.add(batch);
-      if (!writer.add(batch, input.compressor.id === job.compression)) return undefined;
+      writer = writer.add(batch, input.compressor.id === job.compression);
+      if (!writer) return undefined;
     }
   }
   const encoded = writer.finish();
@@ -117,14 +123,17 @@ function write(job: Job & { kind: 'encode' }, inputs: readonly Input[], shared: 
 async function encode(job: Job & { kind: 'encode' }, inputs: readonly Input[], shared: Shared): Promise<Encoded> {
   const { column } = job;
   const compressor = await loadCompressor(job.compression, job.level);
-  const withDictionary = isBoolean(column)
-    ? undefined
-    : write(job, inputs, shared, new DictionaryWriter(column, compressor));
-  const written = withDictionary ?? write(job, inputs, shared, new PlainWriter(column, compressor));
+  const plain = new PlainWriter(column, new ChunkBuilder(compressor));
+  plain.keepsPages = job.wasKept;
+  const withDictionary =
+    isBoolean(column) || job.wasKept
+      ? undefined
+      : write(job, inputs, shared, new DictionaryWriter(column, new ChunkBuilder(compressor)));
+  const written = withDictionary ?? write(job, inputs, shared, plain);
   if (!written) throw new Error('The plain writer gave up');
   const { bytes, rowCount } = written;
   const output = { bytes, compressor, rowCount };
-  return { ...written, bloom: job.bloom && (await bloomOf(output, column, job.bloom)) };
+  return { ...written, wasKept: plain.keepsPages, bloom: job.bloom && (await bloomOf(output, column, job.bloom)) };
 }
 
 /** False only where it is certain. */

@@ -50,6 +50,7 @@ class Repacking {
   readonly outputs: Promise<Packed['outputs'][number]>[] = [];
   readonly #sizing: Sizing;
   readonly #totalWeight: number;
+  #last: readonly Encoded[] = [];
 
   constructor(
     private readonly workshop: Workshop,
@@ -89,10 +90,11 @@ class Repacking {
     const sizing = this.#sizing;
     let [taken, rest] = takeSlices(this.slices, sizing.nextWeight, mostBytes);
     for (let tries = 1; ; tries++) {
-      const encoded = await encodeRowGroup(pool, wanted, taken, this.request).catch((error: unknown) => {
+      const encoded = await encodeRowGroup(pool, wanted, taken, this.request, this.#last).catch((error: unknown) => {
         if (!(error instanceof UndecodedError)) throw error;
       });
       if (!encoded) return undefined;
+      this.#last = encoded;
       const weight = weightOf(taken);
       const size = sumBy(encoded, ({ bytes, bloom }) => bytes.length + (bloom?.length ?? 0));
       if (!sizing.learn(weight, size) && tries < MOST_TRIES) {

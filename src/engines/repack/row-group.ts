@@ -1,6 +1,6 @@
 // Loads slices of the inputs into shared memory, and has each column encoded as one chunk.
 import { sumBy } from '../../base/collections.js';
-import { Compression, type Leaf } from '../../codecs/parquet/index.js';
+import { type Chunk, Compression, type Leaf } from '../../codecs/parquet/index.js';
 import type { RepackRequest } from '../../table/engine.js';
 import { bloomSettingsOf } from '../columns/bloom.js';
 import type { ChunkPlace, Encoded } from '../columns/jobs.js';
@@ -10,6 +10,8 @@ import { breathe, withFile } from '../scratch-file.js';
 import { int96Unit, type Wanted } from '../fit.js';
 import { spanOf } from '../layout.js';
 import type { Slice } from './slices.js';
+
+const LIKE_DENSITY = 0.05;
 
 const isWhole = ({ stored, from, to }: Slice): boolean =>
   stored.deleted.length === 0 && to - from === stored.group.rowCount;
@@ -34,8 +36,26 @@ async function placeRows(slice: Slice, keep: Uint8Array | undefined, request: Re
   return kept;
 }
 
-/** One for each leaf, or none if every row of the slices is deleted. */
-export function encodeRowGroup(pool: Pool, wanted: Wanted, slices: readonly Slice[], request: RepackRequest) {
+/**
+ * Trials cost a narrow chunk more than its encoding. The last row group's result stands for a column whose inputs have
+ * no dictionary either, and are about as dense as they were.
+ */
+function isAsBefore(before: Encoded | undefined, slices: readonly Slice[], leaf: number): boolean {
+  if (!before?.wasKept) return false;
+  const chunks = slices.map(({ stored }) => stored.group.chunks[leaf] as Chunk);
+  const density = sumBy(chunks, ({ storedBytes }) => storedBytes) / sumBy(chunks, ({ valueCount }) => valueCount);
+  const change = density / (before.chunk.storedBytes / before.chunk.valueCount);
+  return Math.abs(change - 1) < LIKE_DENSITY && chunks.every(({ dictionaryBytes }) => dictionaryBytes === 0);
+}
+
+/** One for each leaf, or none if every row of the slices is deleted. `before` is the last row group. */
+export function encodeRowGroup(
+  pool: Pool,
+  wanted: Wanted,
+  slices: readonly Slice[],
+  request: RepackRequest,
+  before: readonly Encoded[],
+) {
   const placeBytes = 4 * sumBy(slices, ({ from, to }) => to - from);
   const keepBytes = sumBy(slices, (slice) => (isWhole(slice) ? 0 : slice.stored.group.rowCount));
   const spans = slices.map(({ stored }) => spanOf(stored.group.chunks));
@@ -81,6 +101,7 @@ export function encodeRowGroup(pool: Pool, wanted: Wanted, slices: readonly Slic
       compression: Compression[request.codec],
       level: request.level,
       bloom: bloomSettingsOf(wanted.leaves[columnIndex] as Leaf, request.blooms),
+      wasKept: isAsBefore(before[columnIndex], slices, columnIndex),
     }));
     return pool.run(jobs, { bytes, places, keep });
   });

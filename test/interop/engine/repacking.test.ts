@@ -1,9 +1,11 @@
 // Files of many small pages in every layout that repacking takes, with deletes on both sides of their edges.
 import { expect, test } from 'vitest';
-import { usePacking } from '../../engines/packing.js';
+import { Encoding } from '../../../src/codecs/parquet/index.js';
+import { asSources, usePacking } from '../../engines/packing.js';
+import { footerOf } from '../../engines/parquet.js';
 import { byName, decimal, listOf, mapOf, named, struct, timestamp } from '../../engines/support.js';
 import { scratchFolder } from '../../support/scratch.js';
-import { pyiceberg } from '../peers/index.js';
+import { pyiceberg, spark } from '../peers/index.js';
 
 const { repack } = usePacking();
 const ROWS = 900;
@@ -62,4 +64,26 @@ test('PyArrow finds the live rows of its own pages after a repack, in order', as
   expect(outputs[0].splitOffsets.length).toBeGreaterThan(1);
   const compared = await pyiceberg.python(COMPARE, { paths, deleted, outputs: outputs.map(({ path }) => path) });
   expect(compared).toEqual([LAYOUTS.length * (ROWS - deleted.length), true]);
+});
+
+test('Spark and PyArrow find values that came after the dictionary was full', async () => {
+  const [folder, schema] = [scratchFolder(), byName(named(1, 'text', 'string'))];
+  const paths = Array.from({ length: 20 }, (_, index) => `${folder}/${index}.parquet`);
+  await pyiceberg.python(
+    `import pyarrow as pa, pyarrow.parquet as pq
+for file, path in enumerate(paths):
+    pq.write_table(pa.table({"text": [str(file * 1000 + row // 3).rjust(1000, "x") for row in range(3000)]}), path)`,
+    { paths },
+  );
+
+  const [{ path }] = await repack(asSources(paths.map((input) => ({ path: input }))), schema);
+
+  const [{ encodings }] = footerOf(path).rowGroups[0].chunks;
+  expect(encodings).toEqual(expect.arrayContaining([Encoding.plainDictionary, Encoding.plain]));
+  const values = ['5', '19999'].map((number) => number.padStart(1000, 'x'));
+  const inArrow = `import pyarrow.parquet as pq
+return [len(pq.read_table(path, filters=[("text", "=", value)], read_dictionary=["text"])) for value in values]`;
+  expect(await pyiceberg.python(inArrow, { path, values })).toEqual([3, 3]);
+  const inSpark = `return [spark.read.parquet(path).where(f"text = '{value}'").count() for value in values]`;
+  expect(await spark.python(inSpark, { path, values })).toEqual([3, 3]);
 });
