@@ -35,6 +35,11 @@ describe('Iceberg', () => {
       .filter((name) => name.endsWith('.avro') && !name.startsWith('snap'))
       .map((name) => join(folder, name))
       .sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
+    await changeEntry(path, change);
+    return sample;
+  }
+
+  async function changeEntry(path, change) {
     const container = await openContainer(readFileSync(path), path);
     const [{ count, bytes }] = container.blocks();
     const [reader, writer] = [new ByteReader(bytes), new ByteWriter()];
@@ -45,7 +50,6 @@ describe('Iceberg', () => {
       path,
       avroFile({ 'avro.schema': container.header('avro.schema') }, [{ count, bytes: writer.take() }]),
     );
-    return sample;
   }
 
   test('a garbled path in a kept manifest does not doom the file that it stood for', async () =>
@@ -56,6 +60,19 @@ describe('Iceberg', () => {
       await withChangedEntry((entry) => (entry[ENTRY.status] = STATUS.deleted)),
       /1 of its entries are deleted/,
     ));
+
+  test.each([
+    [{ [FILE.content]: 5 }, /the content 5/],
+    [{ [FILE.equalityIds]: [1] }, /position delete file has equality columns/],
+  ])('a delete file of no clear kind stops a compaction: %j', async (change, reason) => {
+    const sample = await sampleTable('iceberg', { appends: 2 });
+    const folder = join(sample.folder, 'events/metadata');
+    const earlier = readdirSync(folder);
+    await sample.edits.deleteRows({ files: 1, oneIn: 2, remainder: 0 }, daysAgo(1));
+    const name = readdirSync(folder).find((each) => !earlier.includes(each) && /^(?!snap).*\.avro$/.test(each));
+    await changeEntry(join(folder, name), (entry) => Object.assign(entry[ENTRY.file], change));
+    await expect(compactTable(await sample.load(), REWRITE, sample.tools)).rejects.toThrow(reason);
+  });
 
   test('a column id of 63 bits in the statistics is damage', () =>
     expect(() => decodeMetrics(Buffer.from('0202feffffffffffffffff010000000000', 'hex'))).toThrow(DamagedError));

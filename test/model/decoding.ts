@@ -1,7 +1,9 @@
 // Just enough Avro, Roaring and Parquet to read the small tables of a history.
 import assert from 'node:assert/strict';
 import { gunzipSync, inflateRawSync } from 'node:zlib';
+import snappy from 'snappyjs';
 import { Compression, Physical, readFooter, readPages, UNCOMPRESSED } from '../../src/codecs/parquet/index.js';
+import { loadZstd } from '../../src/codecs/parquet/zstd.js';
 
 /** Stored bytes never change, so each buffer is decoded once. */
 export function once(decode) {
@@ -48,6 +50,13 @@ class AvroCursor {
   }
 }
 
+const zstd = await loadZstd();
+const AVRO_CODECS = {
+  null: (stored) => stored,
+  deflate: (stored) => inflateRawSync(stored, { chunkSize: 1024 }),
+  snappy: (stored) => snappy.uncompress(stored.subarray(0, -4)),
+  zstandard: (stored) => Buffer.from(zstd.decompress(stored, 2 ** 20)),
+};
 const avroSchemas = new Map();
 
 export const avroRecords = once((bytes) => {
@@ -55,11 +64,11 @@ export const avroRecords = once((bytes) => {
   const header = new Map(file.items(() => [file.take().toString(), file.take()]));
   const text = header.get('avro.schema').toString();
   const schema = avroSchemas.get(text) ?? avroSchemas.set(text, JSON.parse(text)).get(text);
-  const isDeflated = header.get('avro.codec')?.toString() === 'deflate';
+  const decompress = AVRO_CODECS[header.get('avro.codec')?.toString() ?? 'null'];
   const records = [];
   for (file.take(16); file.offset < file.bytes.length; file.take(16)) {
     const [count, stored] = [file.long(), file.take()];
-    const block = new AvroCursor(isDeflated ? inflateRawSync(stored, { chunkSize: 1024 }) : stored);
+    const block = new AvroCursor(decompress(stored));
     for (let index = 0; index < count; index++) records.push(block.value(schema));
   }
   return records;

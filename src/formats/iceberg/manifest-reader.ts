@@ -89,6 +89,20 @@ function blobOf(file: RecordView): ByteRange | undefined {
   return offset === undefined || length === undefined ? undefined : { offset, length };
 }
 
+/** A delete file that is taken for another kind applies to nothing, and would be dropped. */
+function contentOf(file: RecordView, manifest: ManifestFile): Pick<LiveEntry, 'content' | 'equalityIds'> {
+  const content = file.number(FILE.content) ?? FILE_CONTENT.data;
+  const equalityIds = (file.value(FILE.equalityIds) as (number | bigint)[] | undefined)?.map(Number);
+  if (content < FILE_CONTENT.data || content > FILE_CONTENT.equalityDeletes) {
+    throw new Error(`an entry has the content ${content}`);
+  }
+  if ((content === FILE_CONTENT.data) !== holdsData(manifest)) throw new Error('it mixes data and delete files');
+  if (content === FILE_CONTENT.positionDeletes && equalityIds?.length) {
+    throw new Error('a position delete file has equality columns');
+  }
+  return { content, equalityIds };
+}
+
 /** Visits live entries. The views are valid only during the call. */
 export function forEachLiveEntry(
   metadata: TableMetadata,
@@ -108,11 +122,11 @@ export function forEachLiveEntry(
     const rowCount = needed(file.number(FILE.rowCount), 'record_count');
     const inherits = status === STATUS.added || manifest.sequenceNumber === 0n;
     const inherited = inherits ? manifest.sequenceNumber : entry.declares(ENTRY.sequenceNumber) ? undefined : 0n;
-    const content = file.number(FILE.content) ?? FILE_CONTENT.data;
-    if ((content === FILE_CONTENT.data) !== holdsData(manifest)) throw new Error('it mixes data and delete files');
+    const { content, equalityIds } = contentOf(file, manifest);
     const live: LiveEntry = {
       location: locationOf(file),
       content,
+      equalityIds,
       format: needed(file.text(FILE.format), 'file_format').toLowerCase(),
       partition: readPartition(file.record(FILE.partition)),
       rowCount,
@@ -123,7 +137,6 @@ export function forEachLiveEntry(
       encrypted: isKey(file.value(FILE.keyMetadata)),
       referencedDataFile: file.text(FILE.referencedDataFile),
       blob: blobOf(file),
-      equalityIds: (file.value(FILE.equalityIds) as (number | bigint)[] | undefined)?.map(Number),
       firstRowId: file.long(FILE.firstRowId) ?? inheritRowId(rowCount),
       metrics: encodedMetrics(file),
     };
