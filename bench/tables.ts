@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { link, mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { collect, mapConcurrently } from '../src/base/concurrency.js';
+import { HOUR } from '../src/base/units.js';
 import { openStorage } from '../src/storage/index.js';
 import type { Storage } from '../src/storage/storage.js';
 import type { Peers } from './peers.js';
@@ -54,9 +55,14 @@ async function placeFiles({ storage }: Store, seed: Seed, place: Place, times: n
 
 async function registerDelta({ storage }: Store, seed: Seed, place: Place, times: number): Promise<void> {
   const lines = (await readFile(join(seed.location, FIRST_COMMIT), 'utf8')).trim().split('\n');
-  const adds = lines.flatMap((line) => (JSON.parse(line) as { add?: { path: string } }).add ?? []);
+  const adds = lines.flatMap(
+    (line) => (JSON.parse(line) as { add?: { path: string; modificationTime: number } }).add ?? [],
+  );
+  // Copies that seemed written together would be merged together, and compress to almost nothing.
   const copies = Array.from({ length: times }, (_, copy) =>
-    adds.map((add) => JSON.stringify({ add: { ...add, path: nthCopy(add.path, copy) } })),
+    adds.map(({ path, modificationTime, ...add }) =>
+      JSON.stringify({ add: { ...add, path: nthCopy(path, copy), modificationTime: modificationTime - copy * HOUR } }),
+    ),
   );
   const commit = [...lines.filter((line) => !line.startsWith('{"add"')), ...copies.flat()];
   await storage.write(`${place.location}/${FIRST_COMMIT}`, Buffer.from(`${commit.join('\n')}\n`));

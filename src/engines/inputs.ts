@@ -12,7 +12,19 @@ export interface Input {
   readonly fit: Fit;
 }
 
-/** Undefined if a file needs more than its own pages to become the table's rows. */
+const NO_PROPERTIES = new Map<string, string>();
+
+/** Thousands of footers are held at once, and a bound keeps all the bytes of its footer alive. */
+const lean = (footer: Footer): Footer => ({
+  ...footer,
+  properties: NO_PROPERTIES,
+  rowGroups: footer.rowGroups.map(({ rowCount, chunks }) => ({
+    rowCount,
+    chunks: chunks.map((chunk) => ({ ...chunk, statistics: undefined })),
+  })),
+});
+
+/** Undefined if a file needs more than its own pages to become the table's rows. Footers come without statistics. */
 export async function readInputs(sources: readonly RowSource[], wanted: Wanted): Promise<Input[] | undefined> {
   const inputs: Input[] = [];
   for (const source of sources) {
@@ -22,7 +34,7 @@ export async function readInputs(sources: readonly RowSource[], wanted: Wanted):
     const { legacyDates, legacyInt96 } = calendarOf(footer.properties);
     const fit = fitOf(footer.schema, wanted);
     if (legacyDates || legacyInt96 || !fit) return undefined;
-    inputs.push({ source, footer, fit });
+    inputs.push({ source, footer: lean(footer), fit });
     await breathe();
   }
   return inputs;

@@ -153,11 +153,11 @@ export async function stitch(
       const inputSum = await write(own, path, block, request, workshop);
       hashSum += inputSum;
       const output = await readBack(workshop, path, (own[0] as Member).firstPlace, block);
-      const recorded = own.map((member) => ({
-        ...member,
-        footer: hasOrders ? member.footer : withoutBounds(member.footer),
-        recorded: request.recordedStats(member.index),
-      }));
+      const recorded = own.map((member) => {
+        const whole = withFile(member.source, (file) => readFooter(file, member.source.location));
+        const footer = hasOrders ? whole : withoutBounds(whole);
+        return { ...member, footer, recorded: request.recordedStats(member.index) };
+      });
       const stats = await stitchedStats(workshop, recorded);
       request.onProgress?.(++done / files.length);
       return { ...output, stats };
