@@ -44,7 +44,7 @@ describe.each(FORMATS)('%s', (format) => {
   });
 });
 
-test('many small groups run at once, but only three large ones', async () => {
+test('many small groups run at once, but only three large ones, and no more than 10,000 files', async () => {
   async function mostAtOnce(group) {
     const admit = createAdmission();
     let [running, most] = [0, 0];
@@ -59,7 +59,9 @@ test('many small groups run at once, but only three large ones', async () => {
   const groups = [
     { files: 3, bytes: 50_000 },
     { files: 3, bytes: 500 * MiB },
+    { files: 500, bytes: MiB },
     { files: 5000, bytes: MiB },
+    { files: 10_001, bytes: MiB },
   ];
-  expect(await Promise.all(groups.map(mostAtOnce))).toEqual([48, 3, 3]);
+  expect(await Promise.all(groups.map(mostAtOnce))).toEqual([48, 3, 3, 2, 1]);
 });

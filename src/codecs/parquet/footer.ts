@@ -93,6 +93,8 @@ export function encodeFooter(columns: readonly SchemaNode[], rowGroups: readonly
       .add(5, Wire.i64, chunks[0]?.start)
       .add(6, Wire.i64, storedBytes);
   };
+  // One at a time, since the structs of thousands take hundreds of megabytes.
+  const encodedGroups = rowGroups.map((group) => encodeStruct(encodeRowGroup(group)));
   const rowCount = sumBy(rowGroups, (group) => group.rowCount);
   const typeDefinedOrder = new Struct().add(1, Wire.struct, new Struct());
   return frameFooter(
@@ -100,7 +102,7 @@ export function encodeFooter(columns: readonly SchemaNode[], rowGroups: readonly
       .add(1, Wire.i32, 1)
       .add(2, Wire.list, structs(encodeSchema(columns)))
       .add(3, Wire.i64, rowCount)
-      .add(4, Wire.list, structs(rowGroups.map(encodeRowGroup)))
+      .add(4, Wire.list, new List(Wire.struct, encodedGroups))
       .add(6, Wire.binary, Buffer.from(writer))
       .add(7, Wire.list, structs(leaves.map(() => typeDefinedOrder))),
   );

@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { availableParallelism, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../base/errors.js';
+import { MiB } from '../../base/units.js';
 
 export interface DuckDbLimits {
   /** By default, half of what the machine or its cgroup allows. */
@@ -62,8 +63,12 @@ export function resolveLimits({ memoryBytes = usableMemory() / 2, threads = avai
   return { memoryBytes, threads };
 }
 
+/** DuckDB does not count the footers that it has read, nor can it count ours. A small limit has nothing to spare. */
+const duckDbShare = (bytes: number): number => bytes - Math.min(384 * MiB, Math.max(0, bytes - 256 * MiB) / 2);
+
 export function openDatabase(limits: DuckDbLimits = {}): Database {
-  const { memoryBytes, threads } = resolveLimits(limits);
+  const { memoryBytes: limitBytes, threads } = resolveLimits(limits);
+  const memoryBytes = duckDbShare(limitBytes);
   let started: Promise<Started> | undefined;
   return {
     memoryBytes,

@@ -2,6 +2,7 @@
 import pLimit from 'p-limit';
 import { MiB } from '../../base/units.js';
 import type { PlannedGroup } from '../reports.js';
+import { MOST_FILES_IN_GROUP } from './groups.js';
 
 const LARGE_GROUPS_AT_ONCE = 3;
 /** A small group's time goes in waiting for the store, so this many take the place of a large one. */
@@ -10,13 +11,19 @@ const SMALL = { bytes: MiB, files: 8 };
 
 export const MOST_GROUPS_AT_ONCE = LARGE_GROUPS_AT_ONCE * SMALL_PER_LARGE;
 
+/** Footers are held outside the memory limit, so the files under way come to no more than one group may have. */
+function shareOf({ bytes, files }: PlannedGroup): number {
+  const bySize = Math.min(SMALL_PER_LARGE, Math.max(bytes / SMALL.bytes, files / SMALL.files));
+  return Math.ceil(Math.max(bySize, MOST_GROUPS_AT_ONCE * Math.min(1, files / MOST_FILES_IN_GROUP)));
+}
+
 /** Runs work on groups in the order of the calls, each once there is room for it. */
 export function createAdmission(): <T>(group: PlannedGroup, work: () => Promise<T>) => Promise<T> {
   const inTurn = pLimit(1);
   let free = MOST_GROUPS_AT_ONCE;
   let wake: (() => void) | undefined;
-  return async ({ bytes, files }, work) => {
-    const share = Math.min(SMALL_PER_LARGE, Math.ceil(Math.max(bytes / SMALL.bytes, files / SMALL.files)));
+  return async (group, work) => {
+    const share = shareOf(group);
     await inTurn(async () => {
       while (free < share) await new Promise<void>((resolve) => (wake = resolve));
       free -= share;

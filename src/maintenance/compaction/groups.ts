@@ -3,7 +3,7 @@ import { GiB, MiB } from '../../base/units.js';
 import type { RewritePolicy } from '../../policy/resolved.js';
 import type { DataFile } from '../../table/files.js';
 
-const MOST_FILES_IN_GROUP = 10_000;
+export const MOST_FILES_IN_GROUP = 10_000;
 
 /**
  * Each group leaves up to one short file, so it spans several targets. An order holds only within a group, so ordered
