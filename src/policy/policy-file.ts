@@ -128,7 +128,7 @@ function policyOf(document: YamlDocument, index: number, configFolder: string): 
 export const refusingEmptied = (before: readonly Policy[]) => async (file: string) => {
   const text = await readTextFile(file);
   if (text.trim() !== '' || !before.some((policy) => policy.file === file)) return readYaml(file, text, process.env);
-  const message = 'has become empty. To drop its policies, remove the file or leave a comment in it';
+  const message = 'has become empty. If its policies are meant to go, leave a comment in it';
   throw new ConfigError([{ file, message }]);
 };
 

@@ -1,6 +1,5 @@
 /** What all handlers share: the way from a name in a request to a table, and the record of who did what. */
 import { basename, dirname, sep } from 'node:path';
-import { getOrCreate } from '../base/collections.js';
 import { UsageError } from '../base/errors.js';
 import type { PolicySet } from '../policy/index.js';
 import type { Table } from '../table/table.js';
@@ -11,8 +10,10 @@ import type { EventStreams } from './events.js';
 import type { ApiParts } from './handler.js';
 import type { Redactor } from './redaction.js';
 
+const SHARED_FOR_MS = 25;
+
 export class Desk {
-  private readonly loading = new Map<string, Promise<Table>>();
+  private readonly loading = new Map<string, { readonly table: Promise<Table>; readonly since: number }>();
 
   constructor(
     readonly service: ApiParts,
@@ -33,9 +34,13 @@ export class Desk {
     return this.service.parts.lake.loadTable((await this.managed(name)).table);
   }
 
-  /** For showing alone. The calls of one page come together, and share a load that may have begun just before. */
+  /** For showing alone. The calls of one page come together, and share a load that has only just begun. */
   view(name: string): Promise<Table> {
-    return getOrCreate(this.loading, name, () => this.load(name).finally(() => this.loading.delete(name)));
+    const [shared, now] = [this.loading.get(name), performance.now()];
+    if (shared && now - shared.since < SHARED_FOR_MS) return shared.table;
+    const table = this.load(name).finally(() => this.loading.delete(name));
+    this.loading.set(name, { table, since: now });
+    return table;
   }
 
   /** For what changes a table. Whoever asks for that has today's files in mind, and one of them may be a hold. */

@@ -9,7 +9,8 @@ const SECRET_KEY =
 const IN_URL =
   /(?<=:\/\/[^\s/:@]{0,200}:)[^\s/]+(?=@)|(?<=[?&;](?:password|pwd|secret|token|sig|signature|accountkey)=)[^\s&;"']+/gi;
 /** Cloud libraries read variables by themselves, and a policy's value can be made from any. */
-const SECRET_VARIABLE = /(SECRET|PASSWORD|TOKEN|CREDENTIAL|CONNECTION_STRING|(API|ACCESS|ACCOUNT|SECRET)_KEY)$/i;
+const SECRET_VARIABLE =
+  /(SECRET|PASSWORD|TOKEN|CREDENTIALS?|CONNECTION_STRING|(API|ACCESS|ACCOUNT|SECRET|STORAGE)_KEY)$/i;
 /** A key such as `credentials-file` holds no secret itself. Base64 can begin with a slash, but has no dot. */
 const HARMLESS = /^(true|false)$|^https?:\/\/|^\/.*\./i;
 
@@ -47,8 +48,8 @@ export class Redactor {
 
   constructor(config: Config, environment = process.env) {
     const webhooks = (config.notifications ?? []).map(({ url }) => url);
-    const variables = Object.entries(environment).flatMap(([name, value]) =>
-      SECRET_VARIABLE.test(name) ? (value ?? []) : [],
+    const variables = Object.entries(environment).flatMap(([name, value = '']) =>
+      SECRET_VARIABLE.test(name) && !HARMLESS.test(value) ? value : [],
     );
     const found = [...secretsIn(config), ...webhooks, ...variables].filter(({ length }) => length >= SHORTEST);
     const spellings = found.flatMap((secret) => [secret, encodeURIComponent(Buffer.from(secret).toString())]);
@@ -72,6 +73,7 @@ export class Redactor {
     const json = JSON.stringify(value);
     if (this.echoes.has(value as object) || !this.asJson.some((secret) => json.includes(secret))) return json;
     return JSON.stringify(value, (key, member: unknown) => {
+      if (key === 'table' && typeof member === 'string' && !member.includes('://')) return member; // Requests name it.
       const clean = (item: unknown) =>
         typeof item === 'string' ? this.text(item, MESSAGE_KEYS.has(key) ? SHORTEST : UNMISTAKABLE_LENGTH) : item;
       return Array.isArray(member) ? member.map(clean) : clean(member);

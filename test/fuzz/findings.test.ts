@@ -9,6 +9,8 @@ import { ByteReader, ByteWriter, openContainer } from '../../src/codecs/avro/ind
 import { decodeValue, encodeValue } from '../../src/codecs/avro/values.js';
 import { parseActions } from '../../src/formats/delta/actions.js';
 import { coverVersions, parseListing, versionName } from '../../src/formats/delta/listing.js';
+import { damaged as forgetCached } from '../../src/formats/iceberg/avro-files.js';
+import { partitionReader } from '../../src/formats/iceberg/partition-values.js';
 import { ENTRY, FILE, STATUS } from '../../src/formats/iceberg/manifest-schemas.js';
 import { parseMetadata } from '../../src/formats/iceberg/metadata.js';
 import { decodeMetrics } from '../../src/formats/iceberg/recorded-metrics.js';
@@ -74,6 +76,23 @@ describe('Iceberg', () => {
     await expect(compactTable(await sample.load(), REWRITE, sample.tools)).rejects.toThrow(reason);
   });
 
+  test('a manifest list whose sequence numbers have lost their field id is not read as all zeros', async () => {
+    const sample = await sampleTable('iceberg', { appends: 2 });
+    const folder = join(sample.folder, 'events/metadata');
+    for (const name of readdirSync(folder).filter((each) => each.startsWith('snap'))) {
+      const path = join(folder, name);
+      writeFileSync(path, readFileSync(path, 'latin1').replace('"field-id":515', '"field-xx":515'), 'latin1');
+      forgetCached(name, '');
+    }
+    await expect(compactTable(await sample.load(), REWRITE, sample.tools)).rejects.toThrow(/sequence_number lacks/);
+  });
+
+  test('a partition value that no int can hold is damage', () => {
+    const spec = { id: 0, fields: [{ id: 1000, name: 'part', transform: 'identity', type: { kind: 'int' } }] };
+    const view = { type: { fields: [{ key: 1000 }] }, identity: () => '', declares: () => true, value: () => 2 ** 31 };
+    expect(() => partitionReader(spec)(view)).toThrow(/not of type int/);
+  });
+
   test('a column id of 63 bits in the statistics is damage', () =>
     expect(() => decodeMetrics(Buffer.from('0202feffffffffffffffff010000000000', 'hex'))).toThrow(DamagedError));
 
@@ -103,6 +122,9 @@ describe('Delta', () => {
     { add: { path: 'a', size: -1 } },
     { add: { path: 'a', size: 1, partitionValues: { day: [] } } },
     { remove: { path: 'a', deletionVector: { storageType: 'u' } } },
+    {
+      remove: { path: 'a', deletionVector: { storageType: 'x', pathOrInlineDv: 'b', sizeInBytes: 1, cardinality: 1 } },
+    },
     { metaData: { id: 't', partitionColumns: 'day' } },
     { protocol: { minReaderVersion: 3, minWriterVersion: 7, writerFeatures: {} } },
   ])('%j is damage', (action) =>
@@ -113,6 +135,16 @@ describe('Delta', () => {
     const last = 10 ** 11;
     const location = `/t/${versionName(0)}.${versionName(last)}.compacted.json`;
     expect(coverVersions(parseListing([{ location, sizeBytes: 1 }]), 0, last)).toHaveLength(1);
+  });
+
+  test('row ids are not given out again once their high-water mark is lost', async () => {
+    const sample = await sampleTable('delta', { appends: 2 });
+    const protocol = { minReaderVersion: 1, minWriterVersion: 7, writerFeatures: ['rowTracking', 'domainMetadata'] };
+    const { add } = actionsIn(commitPath(sample, 2)).find((action) => action.add);
+    write(commitPath(sample, 3), [{ protocol }, { add: { ...add, baseRowId: 10, defaultRowCommitVersion: 2 } }]);
+    const { commits, results } = await compactTable(await sample.load(), REWRITE, sample.tools);
+    expect(commits).toEqual([]);
+    expect(JSON.stringify(results)).toContain('no usable high-water mark');
   });
 
   test('files that have lost their partition values are neither rewritten nor checkpointed into the null partition', async () => {

@@ -1,11 +1,12 @@
 // Where a history takes place: a store, an engine and an Iceberg catalog. These are all in memory, for speed.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { NotFoundError } from '../../src/base/errors.js';
+import { stringifyExactJson } from '../../src/base/json.js';
 import { applyChange } from '../../src/formats/iceberg/index.js';
 import { once, parquetRecords } from './decoding.js';
 import { memoryEngine } from './memory-engine.js';
 
-const encodeRecords = (records) => Buffer.from(JSON.stringify(records));
+const encodeRecords = (records) => Buffer.from(stringifyExactJson(records));
 const decodeRecords = once((bytes) => (bytes[0] === 0x5b ? JSON.parse(bytes.toString()) : parquetRecords(bytes)));
 
 function memoryStorage(objects, local, clock) {

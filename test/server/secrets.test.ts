@@ -86,6 +86,10 @@ test('the value of a variable that is named like a secret is struck, and no othe
     AWS_SECRET_ACCESS_KEY: 'key-5e6f',
     SECRET_NAME: 'lake',
     PWD: '/srv',
+    USE_TOKEN: 'true',
+    K8S_SECRET: 'lake_analytics',
   };
   expect(new Redactor({}, environment).text('/srv/lake?signed-1a2b3c4d&key-5e6f')).toBe('/srv/lake?[hidden]&[hidden]');
+  const answer = { table: 'lake_analytics.orders', message: 'set hold: true' };
+  expect(JSON.parse(new Redactor({}, environment).json(answer))).toEqual(answer);
 });

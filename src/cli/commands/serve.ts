@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../base/errors.js';
+import { favourThisThread } from '../../base/priority.js';
 import { type Context, withContext } from '../context.js';
 import { createLogger } from '../logger.js';
 import { examples, type GlobalOptions, portOption } from '../options.js';
@@ -23,6 +24,7 @@ async function serve(context: Context, { port, host, logLevel }: ServeOptions): 
     if (!signal.aborted) throw error;
   });
   if (!service) return;
+  favourThisThread();
   context.print({ url: service.url }, () => [`Serving on ${service.url}`]);
   await stopped;
   logger.info('draining; signal again to stop at once');

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
 import { sumBy } from '../../base/collections.js';
 import { DredgeError, messageOf } from '../../base/errors.js';
+import { lowerOtherThreads } from '../../base/priority.js';
 import { KiB, SECOND } from '../../base/units.js';
 import type { Job, Results, Shared } from './jobs.js';
 import type { Bundle, Reply } from './worker.js';
@@ -101,6 +102,7 @@ export class Pool {
 
   #start(): Worker {
     const thread = new Worker(WORKER, { execArgv: [] });
+    lowerOtherThreads();
     thread.on('message', (reply: Reply) => {
       if (!this.#threads.has(thread)) return;
       this.#threads.get(thread)?.settle(reply);

@@ -39,7 +39,8 @@ const FILE: Shape = {
   dataChange: optional(flag),
   deletionVector: optional(
     struct({
-      storageType: text,
+      // It is part of a file's identity, so a remove with a wrong one would leave its file live.
+      storageType: (value) => value === 'u' || value === 'i' || value === 'p',
       pathOrInlineDv: text,
       offset: optional(count),
       sizeInBytes: count,

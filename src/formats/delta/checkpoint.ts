@@ -54,10 +54,10 @@ export function jsonStats(add: Add, definition: Definition): string | undefined 
 function addRecord(add: Add, definition: Definition, indexed: readonly ScalarColumn[]): object {
   // A checkpoint would turn the gap into a null, and outlive the entry that could be mended.
   const lacking = definition.partitionFields.find((field) => lacksPartitionValue(field, add));
-  if (lacking)
-    throw new DamagedError(
-      `cannot write a checkpoint: ${add.path} has no value for the partition column ${lacking.name}`,
-    );
+  if (lacking) {
+    const problem = `cannot write a checkpoint: ${add.path} has no value for the partition column ${lacking.name}`;
+    throw new DamagedError(`${problem}. Have its writer add the file again with one`);
+  }
   const { stats, stats_parsed: structStats, ...fields } = add;
   const { statsAsStruct } = definition.properties;
   const record: Record<string, unknown> = { ...fields, partitionValues: add.partitionValues ?? {}, dataChange: false };

@@ -57,16 +57,23 @@ function commitInfo({ log, version, lastCommit }: Snapshot, definition: Definiti
   };
 }
 
-function highestRowId(snapshot: Snapshot): number {
-  const mark = domainValue(snapshot, ROW_TRACKING_DOMAIN, 'rowIdHighWaterMark');
-  if (mark === undefined && !snapshot.domains.has(ROW_TRACKING_DOMAIN)) return -1;
-  if (typeof mark === 'number' && Number.isSafeInteger(mark)) return mark;
+/** A mark that is lost or too low would have ids given out twice. The files that are removed may show that. */
+function highestRowId(snapshot: Snapshot, others: Change['others']): number {
+  const stored = domainValue(snapshot, ROW_TRACKING_DOMAIN, 'rowIdHighWaterMark');
+  const mark = snapshot.domains.has(ROW_TRACKING_DOMAIN) ? stored : -1;
+  // An empty file starts one past the mark.
+  const covers = (highest: number) => others.every(({ remove }) => (remove?.baseRowId ?? 0) <= highest + 1);
+  if (typeof mark === 'number' && Number.isSafeInteger(mark) && covers(mark)) return mark;
   throw new DamagedError(`the domain ${ROW_TRACKING_DOMAIN} in ${snapshot.log.folder} has no usable high-water mark`);
 }
 
 /** Row ids depend on what was committed before, so each attempt assigns them afresh. */
-function addActions(snapshot: Snapshot, definition: Definition, { added, now, dataChange }: Change): LogAction[] {
-  let highest = definition.assignsRowIds ? highestRowId(snapshot) : undefined;
+function addActions(
+  snapshot: Snapshot,
+  definition: Definition,
+  { added, others, now, dataChange }: Change,
+): LogAction[] {
+  let highest = definition.assignsRowIds ? highestRowId(snapshot, others) : undefined;
   const actions = added.map(({ file, partitionValues, clusteringProvider, deletionVector, tags }): LogAction => {
     const add: Add = {
       path: logPath(snapshot.log.tableLocation, file.location),

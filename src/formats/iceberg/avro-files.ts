@@ -1,6 +1,7 @@
 import { DamagedError, NotFoundError, RefusalError } from '../../base/errors.js';
 import { MiB } from '../../base/units.js';
-import { openContainer, type Container } from '../../codecs/avro/index.js';
+import { fieldType, openContainer, type Container } from '../../codecs/avro/index.js';
+import { ENTRY, FILE, MANIFEST } from './manifest-schemas.js';
 import { NEWEST_READABLE_VERSION, type TableMetadata } from './metadata.js';
 
 /** Opens one of a table's manifests or manifest lists. */
@@ -20,7 +21,7 @@ export const freshFiles =
       if (!(cause instanceof NotFoundError)) throw cause;
       throw new DamagedError(`${location} is missing, though the table's metadata names it`, { cause });
     });
-    return openContainer(bytes, location);
+    return requireDecisiveIds(await openContainer(bytes, location), location);
   };
 
 /** For the whole process, least recently used first. The files never change, so nothing goes stale. */
@@ -58,6 +59,28 @@ export function cachedFiles(metadata: TableMetadata): OpenAvro {
 export function damaged(location: string, problem: string): DamagedError {
   for (const key of cache.keys()) if (key.endsWith(location)) forget(key);
   return new DamagedError(`${location} is damaged: ${problem}`);
+}
+
+/**
+ * Fields are found by id, and these mean something else when they are absent. One that is there under its name alone
+ * would make deletes apply to other rows.
+ */
+const DECISIVE: Readonly<Record<string, readonly number[]>> = {
+  content: [MANIFEST.content, FILE.content],
+  sequence_number: [MANIFEST.sequenceNumber, ENTRY.sequenceNumber],
+  min_sequence_number: [MANIFEST.minSequenceNumber],
+  first_row_id: [MANIFEST.firstRowId, FILE.firstRowId],
+  referenced_data_file: [FILE.referencedDataFile],
+};
+
+function requireDecisiveIds(container: Container, location: string): Container {
+  const { fields } = container.type;
+  const file = fieldType(fields, ENTRY.file);
+  const stray = [...fields, ...(file?.kind === 'record' ? file.fields : [])].find(
+    ({ name, key }) => Object.hasOwn(DECISIVE, name) && !DECISIVE[name]?.includes(Number(key)),
+  );
+  if (stray) throw damaged(location, `its field ${stray.name} lacks the id that the format gives it`);
+  return container;
 }
 
 /** `Container.forEach`, which also keeps a file that turns out to be damaged out of the cache. */

@@ -40,8 +40,12 @@ function toScalar({ name, type }: PartitionField, value: AvroValue): Scalar | nu
       if (isBytes) return value;
       if (type.kind === 'uuid' && typeof value === 'string') return parseHex(value);
       break;
-    default:
+    case 'float':
+    case 'double':
       if (isNumeric) return Number(value);
+      break;
+    default:
+      if (isNumeric && (Number(value) | 0) === Number(value)) return Number(value);
   }
   throw new Error(`a value of partition field "${name}" is not of type ${type?.kind ?? 'primitive'}`);
 }

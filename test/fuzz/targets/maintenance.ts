@@ -80,8 +80,10 @@ const maintained = (format) => () => async (random, note) => {
   if (repaired !== rows) {
     const [seen, left] = [await rowsOf(before), await rowsOf(after)];
     const story = `${action} of ${ROOT} lost rows: ${rows}\nrepaired: ${repaired}\ndamaged: ${seen}\nleft: ${left}`;
+    // Any writer goes on from a high-water mark that is too low, unless its files give that away.
+    const isMisled = /row ids went backwards/.test(left.message);
     // The reader here knows only the sound table's columns.
-    if (isRedefined || (seen instanceof Error && left instanceof Error)) {
+    if (isRedefined || isMisled || (seen instanceof Error && left instanceof Error)) {
       const others = [...withTrashRestored(after)].filter((object) => !isLog(object));
       assert(
         (await rowsOf(new Map([...others, ...[...whole].filter(isLog)]).set(name, whole.get(name)))) === rows,
