@@ -3,6 +3,9 @@ import { hasErrorCode } from './errors.js';
 
 export const UNREACHABLE = 'Check that it is running, and that its address is right and can be reached from here.';
 
+export const DAMAGED =
+  'If a writer is still at work on that file, try again. Otherwise restore it from a backup or an earlier version.';
+
 export const isDiskFull = (error: unknown): boolean => hasErrorCode(error, 'ENOSPC', 'EDQUOT');
 
 export function diskAdvice(error: unknown): string | undefined {

@@ -2,7 +2,7 @@
  * A stamp for a table that commits by creating the next numbered file. It names the newest such file, so the next
  * glance only has to ask whether that file is unchanged and still has no successor. A listing could take many pages.
  */
-import { createHash } from 'node:crypto';
+import { digestOf } from '../base/digest.js';
 import { parseListing, versionName } from '../formats/delta/listing.js';
 import { LOG_FOLDER } from '../formats/delta/paths.js';
 import { baseName, joinLocation, parentLocation } from '../storage/location.js';
@@ -11,8 +11,6 @@ import { detectFormat } from './detect.js';
 import { CATALOG_NAME, FILE_SYSTEM_NAME, versionOf, versionsIn } from './iceberg/metadata-files.js';
 
 const ICEBERG_FOLDER = 'metadata';
-
-export const digestOf = (text: string): string => createHash('sha256').update(text).digest('base64url').slice(0, 22);
 
 /** The size and time tell the file from its namesake in a table that was created again. */
 export async function fileStamp(storage: Storage, location: string): Promise<string | undefined> {

@@ -40,7 +40,7 @@ export async function whyNoTable(storage: Storage, location: string): Promise<Er
   const reason =
     listing.objects.length + listing.folders.length === 0
       ? 'it is missing, empty or not a folder'
-      : "it has neither _delta_log/ nor metadata/*.metadata.json, nor .hoodie/, nor Hive's base or delta folders";
+      : "it has neither _delta_log/ nor metadata/*.metadata.json, nor .hoodie/, nor Hive's base or delta folders. For a folder of tables, use dredge init";
   return new NotFoundError(`There is no table at ${location}: ${reason}`);
 }
 

@@ -1,4 +1,5 @@
 import { type Clock, systemClock } from '../base/clock.js';
+import { UsageError } from '../base/errors.js';
 import { openLake } from '../catalogs/index.js';
 import { openDelegates } from '../delegates/index.js';
 
@@ -27,6 +28,12 @@ export interface Context {
   /** Prints the command's one result: `value` under `--json`, and otherwise the lines. */
   readonly print: (value: unknown, lines: () => readonly Line[]) => void;
 }
+
+/** `instead` is what else the command could be given. */
+export const noConfig = (instead?: string): UsageError =>
+  new UsageError(
+    `there is no dredge.yaml here: write one with dredge init, or name a config file with --config${instead ? `, or ${instead}` : ''}`,
+  );
 
 /** Runs `work`, and closes all that it opened. Flags win over the config file. */
 export async function withContext<T>(

@@ -1,4 +1,5 @@
 /** All that a command prints goes through here: results on stdout, everything else on stderr. */
+import { DAMAGED } from '../base/advice.js';
 import { DamagedError, hasErrorCode, messageOf, NotFoundError, RefusalError, UsageError } from '../base/errors.js';
 import { ConfigError } from '../policy/problems.js';
 import type { GlobalOptions } from './options.js';
@@ -74,5 +75,12 @@ export function printError(error: unknown, { json, logLevel }: GlobalOptions): v
     printJson({ error: { kind, message, problems: error instanceof ConfigError ? error.problems : undefined } });
   const label = kind === 'refused' ? 'refused' : 'error';
   const trace = logLevel === 'debug' && error instanceof Error ? (error.stack?.split('\n') ?? []) : [];
-  printLines([...message.split('\n').map((line) => bad(`${label}: ${line}`)), ...trace], process.stderr);
+  printLines(
+    [
+      ...message.split('\n').map((line) => bad(`${label}: ${line}`)),
+      ...(kind === 'damaged' ? [DAMAGED] : []),
+      ...trace,
+    ],
+    process.stderr,
+  );
 }

@@ -4,6 +4,7 @@ import { resolveWithHolds, type Settings } from '../policy/index.js';
 import type { ResolvedPolicy } from '../policy/resolved.js';
 import type { Table } from '../table/table.js';
 import { type Context, withContext } from './context.js';
+import { warnOfIdleGuards } from './guard-warnings.js';
 import { type ChangeOptions, type GlobalOptions, TABLE_HELP } from './options.js';
 
 /** Adds a command that works on one table. */
@@ -25,13 +26,14 @@ const SWITCHES = { rewrite: 'compaction', expiry: 'expiry', orphans: 'orphans' }
 
 /** The policy for a typed command: its section runs whatever the policies declare, and takes its other keys from them. */
 export async function policyByHand<S extends Section>(
-  { policies, lake }: Context,
+  context: Context,
   table: Table,
   section: S,
   options: ChangeOptions,
   flags: Settings = {},
 ): Promise<ResolvedPolicy & { readonly [K in S]: NonNullable<ResolvedPolicy[K]> }> {
-  const policy = await resolveWithHolds(policies, lake, table, {
+  if (section !== 'rewrite') await warnOfIdleGuards(context);
+  const policy = await resolveWithHolds(context.policies, context.lake, table, {
     ...BY_HAND,
     clustering: section === 'rewrite' ? undefined : false,
     [SWITCHES[section]]: true,

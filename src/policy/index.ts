@@ -17,7 +17,7 @@ export { configuredTables } from './neighbours.js';
 export { loadPolicies, type PolicySet } from './policies.js';
 export { ConfigError } from './problems.js';
 export { explainPolicy, resolvePolicy, type Explanation } from './resolve.js';
-export { selectTables, type Selection } from './select.js';
+export { selectTables, unmatchedGuards, type Selection } from './select.js';
 export type { Settings } from './settings.js';
 
 /** As `resolvePolicy`, for callers that will delete: it also finds a hold on a name that only a catalog knows. */

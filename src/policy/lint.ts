@@ -23,6 +23,6 @@ export function patternConflicts(set: PolicySet): string[] {
 /** Patterns that name no configured catalog. */
 export const strayPatterns = ({ policies, catalogs }: PolicySet): Selection['unmatched'] =>
   policies
-    .flatMap(({ tables }) => tables)
+    .flatMap(({ tables, exclude }) => [...tables, ...exclude])
     .filter((pattern) => !pattern.location && !Object.keys(catalogs).some((catalog) => canMatchIn(catalog, pattern)))
     .map(({ text, source }) => ({ pattern: text, source }));

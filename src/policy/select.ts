@@ -67,6 +67,27 @@ function distinctAddresses(candidates: readonly Candidate[]): string[] {
   return distinct.map(({ address }) => address).sort();
 }
 
+const described = ({ text, source }: Pattern) => ({ pattern: text, source });
+
+/** A glob may be waiting for its tables, so it only has to fit a catalog. */
+async function unmatchedAmong(set: PolicySet, lake: Lake, patterns: readonly Pattern[]): Promise<Pattern[]> {
+  const isMatched = await mapConcurrently(patterns, LOOKUPS_AT_ONCE, async (pattern) =>
+    isGlob(pattern.text)
+      ? pattern.text === '*' || lake.catalogNames.some((catalog) => canMatchIn(catalog, pattern))
+      : (await lookUp(set, lake, pattern)).length > 0,
+  );
+  return patterns.filter((_, index) => !isMatched[index]);
+}
+
+/** Holds and exclusions that name nothing. A slip in one leaves a table open to deletion. */
+export async function unmatchedGuards(set: PolicySet, lake: Lake): Promise<Selection['unmatched']> {
+  const guards = set.policies.flatMap(({ settings, tables, exclude }) => [
+    ...(settings.hold ? tables : []),
+    ...exclude,
+  ]);
+  return (await unmatchedAmong(set, lake, guards)).map(described);
+}
+
 async function selectByPolicies(set: PolicySet, lake: Lake): Promise<Selection> {
   const patterns = set.policies.flatMap(({ tables }) => tables);
   const globs = patterns.filter(({ text }) => isGlob(text));
@@ -77,15 +98,15 @@ async function selectByPolicies(set: PolicySet, lake: Lake): Promise<Selection> 
   ]);
   const candidates = [...found.flat(), ...listed];
   const isSelected = (candidate: Candidate) => (policy: Policy) => rankFor(policy, candidate) !== undefined;
-  const unmatched = patterns.filter(
-    (pattern) =>
-      !candidates.some((candidate) => matches(pattern, candidate)) &&
-      !unreachable.some(({ catalog }) => canMatchIn(catalog, pattern)),
-  );
+  const isUnmatched = (pattern: Pattern) =>
+    !candidates.some((candidate) => matches(pattern, candidate)) &&
+    !unreachable.some(({ catalog }) => canMatchIn(catalog, pattern));
+  const idleExclusions = set.policies.flatMap(({ exclude }) => exclude).filter(isUnmatched);
+  const unmatched = [...patterns.filter(isUnmatched), ...(await unmatchedAmong(set, lake, idleExclusions))];
   return {
     tables: distinctAddresses(candidates.filter((candidate) => set.policies.some(isSelected(candidate)))),
     unreachable,
-    unmatched: unmatched.map(({ text, source }) => ({ pattern: text, source })),
+    unmatched: unmatched.map(described),
   };
 }
 

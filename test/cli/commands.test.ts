@@ -251,3 +251,37 @@ test('compact --purge says that the old files stay, once it has replaced some', 
   expect((await run('compact', TABLE, '--purge')).stdout).toContain('until their versions expire');
   expect((await run('compact', TABLE, '--purge')).stdout).not.toContain('until their versions expire');
 });
+
+describe('a slip in the policies is named', () => {
+  const EXPIRE = ['expire', TABLE, '--dry-run'];
+  const withPolicies = (policies) => project({ files: { 'dredge.yaml': CATALOG, ...policies } });
+
+  test('a hold or an exclusion that matches no table, by whatever would delete', async () => {
+    const { run, cwd } = await withPolicies({
+      'policies/all.yaml': 'tables: [lake.*]\nexclude: [shop.orders, "*.tmp_*"]\nexpiry: {}',
+      'policies/hold.yaml': 'tables: [lake.shop.odrers]\nhold: true',
+    });
+    const commands = [['validate'], EXPIRE, ['run', TABLE, '--dry-run']];
+    for (const { stderr } of await Promise.all(commands.map((args) => run(...args)))) {
+      expect(stderr.match(/"[^"]*"(?= matches no table)/g).sort()).toEqual(['"lake.shop.odrers"', '"shop.orders"']);
+    }
+    const below = await dredge(['expire', 'shop/orders', '--dry-run'], { cwd: join(cwd, 'lake') });
+    expect(below.stderr).toContain('dredge.yaml is not read from here, so its holds do not apply');
+  });
+
+  test('a blank file, a retention that will be refused, and a mode that only plans', async () => {
+    const { run, json } = await withPolicies({
+      'policies/all.yaml': 'tables: [lake.*]\nmode: observe\ncompaction: {}\nexpiry: { older-than: 1h }',
+      'policies/hold.yaml': '',
+    });
+    const [{ warnings }, { stdout }] = await Promise.all([json('validate'), run('run')]);
+    expect(warnings).toEqual([
+      expect.stringContaining('hold.yaml holds no policy'),
+      expect.stringContaining('expiry.older-than is 1h, under 24 hours'),
+    ]);
+    expect(stdout).toContain('1 only planned, until the policy says `mode: apply`');
+  });
+
+  test('no config at all, by doctor', async () =>
+    expect((await dredge(['doctor'], { cwd: scratchFolder() })).stdout).toContain('no catalog or store was tried'));
+});

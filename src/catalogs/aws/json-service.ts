@@ -2,7 +2,7 @@
 import { DredgeError } from '../../base/errors.js';
 import { stringifyExactJson, type JsonObject } from '../../base/json.js';
 import { SECOND } from '../../base/units.js';
-import { textOf } from '../../formats/iceberg/json-values.js';
+import { textOf } from '../../base/json-values.js';
 import { firstSet, type Properties } from '../../storage/properties.js';
 import { isTransient, type Http, type HttpRequest, type Reply } from '../rest/http.js';
 import { requireRegion, sigV4 } from './signer.js';

@@ -3,7 +3,7 @@ import { RefusalError, toError, UsageError } from '../../base/errors.js';
 import type { Json } from '../../base/json.js';
 import { Recent } from '../../base/recent.js';
 import { DAY, SECOND } from '../../base/units.js';
-import { objectOf, objectsIn, textOf } from '../../formats/iceberg/json-values.js';
+import { objectOf, objectsIn, textOf } from '../../base/json-values.js';
 import { canonicalLocation } from '../../storage/location.js';
 import type { Properties } from '../../storage/properties.js';
 import { DYNAMODB, JsonService } from '../aws/json-service.js';

@@ -1,7 +1,7 @@
 /** The AWS Glue Data Catalog. An Iceberg commit is one `UpdateTable` that names the version it replaces. */
 import { DredgeError, RefusalError, toError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
-import { objectOf, objectsIn, textOf, textsOf } from '../../formats/iceberg/json-values.js';
+import { objectOf, objectsIn, textOf, textsOf } from '../../base/json-values.js';
 import { isEnabled, type Properties } from '../../storage/properties.js';
 import { managedBy } from '../../table/vendors.js';
 import { errorCodeOf, GLUE, isThrottled, JsonService } from '../aws/json-service.js';

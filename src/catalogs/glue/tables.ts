@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../base/json.js';
-import { objectOf, textOf, textsOf } from '../../formats/iceberg/json-values.js';
+import { objectOf, textOf, textsOf } from '../../base/json-values.js';
 import { managedBy } from '../../table/vendors.js';
 import type { Entry } from '../metastore/entries.js';
 

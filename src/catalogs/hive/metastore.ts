@@ -4,7 +4,7 @@
  */
 import { DredgeError, toError } from '../../base/errors.js';
 import * as thrift from '../../codecs/thrift-binary.js';
-import { textsOf } from '../../formats/iceberg/json-values.js';
+import { textsOf } from '../../base/json-values.js';
 import { isEnabled, type Properties } from '../../storage/properties.js';
 import { MOVED, type PointerOutcome, type Swap } from '../iceberg/pointer-store.js';
 import { METADATA_LOCATION, type Entry, type Metastore, type Partition, type TableName } from '../metastore/entries.js';

@@ -1,4 +1,4 @@
-import { longOf, objectsIn, textsOf } from '../../formats/iceberg/json-values.js';
+import { longOf, objectsIn, textsOf } from '../../base/json-values.js';
 import type { Properties } from '../../storage/properties.js';
 import type { Swap } from '../iceberg/pointer-store.js';
 import { swappedParameters } from '../metastore/entries.js';

@@ -4,7 +4,7 @@ import { NotFoundError, RefusalError, toError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
 import { MINUTE } from '../../base/units.js';
 import { applyChange, encodeMetadataFile, readMetadataFile } from '../../formats/iceberg/index.js';
-import { numberOf, objectsIn } from '../../formats/iceberg/json-values.js';
+import { numberOf, objectsIn } from '../../base/json-values.js';
 import type {
   MetadataChange,
   MetadataStore,
@@ -53,7 +53,7 @@ const STAGED_POLLS = 100;
 const STAGED_LIFETIME_MS = MINUTE;
 
 const OWNED_BY_CATALOG =
-  'a catalog owns this table, and only the catalog knows which metadata file is current. Add the catalog to dredge.yaml, and address the table as catalog.namespace.name';
+  'a catalog owns this table, and only the catalog knows which metadata file is current. Add that catalog to dredge.yaml, in place of any entry of type path for this folder (dredge init takes its URI), and address the table as catalog.namespace.name';
 
 const raced = (reason: string): SwapOutcome => ({ kind: 'raced', reason });
 const unknown = (reason: string): SwapOutcome => ({ kind: 'unknown', cause: new Error(reason) });

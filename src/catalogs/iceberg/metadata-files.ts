@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../base/json.js';
-import { objectsIn, textsOf } from '../../formats/iceberg/json-values.js';
+import { objectsIn, textsOf } from '../../base/json-values.js';
 import type { StoredMetadata } from '../../formats/iceberg/metadata-store.js';
 import { baseName, canonicalLocation, joinLocation, parentLocation, relativeLocation } from '../../storage/location.js';
 import { isEnabled } from '../../storage/properties.js';

@@ -4,7 +4,7 @@ import { DredgeError, UsageError, firstOf, messageOf } from '../../base/errors.j
 import { isJsonObject, parseExactJson, type JsonObject } from '../../base/json.js';
 import { LARGEST_METADATA_BYTES, readReply } from '../../base/limits.js';
 import { SECOND } from '../../base/units.js';
-import { objectOf } from '../../formats/iceberg/json-values.js';
+import { objectOf } from '../../base/json-values.js';
 import { Secrets } from '../secrets.js';
 
 export interface Reply {

@@ -1,7 +1,7 @@
 /** A catalog that hands out no keys signs each of a table's requests to S3 instead. */
 import { CannotListError, DredgeError, RefusalError } from '../../base/errors.js';
 import type { Json, JsonObject } from '../../base/json.js';
-import { objectOf, textsOf } from '../../formats/iceberg/json-values.js';
+import { objectOf, textsOf } from '../../base/json-values.js';
 import type { RemoteSigner } from '../../storage/storage.js';
 import type { Session } from './session.js';
 

@@ -3,7 +3,7 @@ import type { Clock } from '../../base/clock.js';
 import { DredgeError, RefusalError } from '../../base/errors.js';
 import { stringifyExactJson, type JsonObject } from '../../base/json.js';
 import { SECOND } from '../../base/units.js';
-import { textsOf } from '../../formats/iceberg/json-values.js';
+import { textsOf } from '../../base/json-values.js';
 import { positiveNumber, type Properties } from '../../storage/properties.js';
 import { Tokens, signerFor } from './auth.js';
 import { Http, type HttpRequest, type Reply, type Signer } from './http.js';

@@ -1,7 +1,7 @@
 import type { Clock } from '../../base/clock.js';
 import { DredgeError, NotFoundError, RefusalError, toError } from '../../base/errors.js';
 import { isJsonObject, type JsonObject } from '../../base/json.js';
-import { textsOf } from '../../formats/iceberg/json-values.js';
+import { textsOf } from '../../base/json-values.js';
 import type {
   MetadataChange,
   MetadataStore,

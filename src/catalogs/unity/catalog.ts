@@ -4,7 +4,7 @@ import { NotFoundError, RefusalError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
 import { Recent } from '../../base/recent.js';
 import { openDeltaTable } from '../../formats/delta/index.js';
-import { objectOf, textOf, textsOf } from '../../formats/iceberg/json-values.js';
+import { objectOf, textOf, textsOf } from '../../base/json-values.js';
 import { openStorage } from '../../storage/index.js';
 import type { Properties } from '../../storage/properties.js';
 import type { Storage } from '../../storage/storage.js';

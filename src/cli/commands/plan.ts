@@ -5,7 +5,7 @@ import { planTable } from '../../maintenance/plan-table.js';
 import type { TableReport } from '../../maintenance/reports.js';
 import { configuredTables, resolveWithHolds, selectTables } from '../../policy/index.js';
 import { dollars } from '../../policy/retention-values.js';
-import { type Context, withContext } from '../context.js';
+import { type Context, noConfig, withContext } from '../context.js';
 import { type ChangeOptions, examples, shortRetentionOption, TABLE_HELP, valueOption } from '../options.js';
 import { EXIT, printWarnings } from '../output.js';
 import { withProgress } from '../progress.js';
@@ -46,7 +46,7 @@ async function planOne(
 
 async function plan(context: Context, only: string[], options: PlanOptions): Promise<void> {
   if (only.length === 0 && context.config.file === undefined) {
-    throw new UsageError('there is no dredge.yaml here: name a table, or a config file with --config');
+    throw noConfig('a table');
   }
   const { tables: addresses, ...problems } = await selectTables(context.policies, context.lake, only);
   let done = 0;

@@ -13,13 +13,14 @@ import type { PostgresDatabase } from '../../scheduler/state/postgres.js';
 import { hasAuthentication } from '../../server/address.js';
 import { runOnServer } from '../../server/client.js';
 import { Redactor } from '../../server/redaction.js';
-import { type Context, withContext } from '../context.js';
+import { type Context, noConfig, withContext } from '../context.js';
+import { warnOfIdleGuards } from '../guard-warnings.js';
 import { createLogger } from '../logger.js';
 import { type ChangeOptions, dryRunOption, examples, shortRetentionOption, TABLE_HELP } from '../options.js';
 import { EXIT, printWarnings } from '../output.js';
 import { withProgress } from '../progress.js';
 import { tableReportLines } from '../render/reports.js';
-import { selectionWarnings } from '../render/selection.js';
+import { NO_POLICIES, selectionWarnings } from '../render/selection.js';
 import { muted, plural } from '../render/text.js';
 import { operator } from './operator.js';
 
@@ -43,7 +44,10 @@ function shareDone({ total, finished, active }: RunProgress): number {
 const withBar = (options: RunOptions, run: (onProgress: (progress: RunProgress) => void) => Promise<Reports>) =>
   withProgress(options, 'Maintaining', (show) => run((progress) => show?.(shareDone(progress))));
 
-async function select({ policies, lake }: Context, only: readonly string[]): Promise<Selection> {
+async function select(context: Context, only: readonly string[]): Promise<Selection> {
+  const { policies, lake } = context;
+  if (only.length > 0) await warnOfIdleGuards(context);
+  else if (policies.policies.length === 0) printWarnings([NO_POLICIES]);
   const selection = await selectTables(policies, lake, only);
   printWarnings(selectionWarnings({ ...selection, unreachable: [] })); // Those get a report each.
   return selection;
@@ -96,7 +100,7 @@ async function gatherReports(context: Context, only: readonly string[], options:
   if (options.server !== undefined) return runThere(options.server, only, options);
   const { file, state } = context.config;
   if (only.length === 0 && file === undefined) {
-    throw new UsageError('there is no dredge.yaml here: name a config file with --config, or a service with --server');
+    throw noConfig('a service with --server');
   }
   if (options.dryRun) {
     const { planTables } = await import('../../scheduler/index.js');
@@ -117,13 +121,18 @@ function exitCode(tables: Reports): number {
   return tables.some((report) => hasProblem(report, 'refused')) && !tables.some(hasChanged) ? EXIT.refused : EXIT.done;
 }
 
+const wasOnlyPlanned = ({ compaction, expiry, metadata, orphans }: TableReport): boolean =>
+  [compaction, expiry, metadata, orphans].some((section) => section?.status === 'ok' && section.report.dryRun);
+
 function closingWords(tables: Reports, { dryRun }: RunOptions): string {
   if (dryRun) return `Planned ${plural(tables.length, 'table')}. Nothing was changed.`;
   const troubles = (['refused', 'failed'] as const).flatMap((status) => {
     const count = tables.filter((report) => hasProblem(report, status)).length;
     return count > 0 ? `, ${count} ${status === 'failed' ? 'with a failure' : 'with a refusal'}` : [];
   });
-  return `${plural(tables.length, 'table')}: ${tables.filter(hasChanged).length} changed${troubles.join('')}.`;
+  const summary = `${plural(tables.length, 'table')}: ${tables.filter(hasChanged).length} changed${troubles.join('')}.`;
+  const observed = tables.filter(wasOnlyPlanned).length;
+  return observed === 0 ? summary : `${summary} ${observed} only planned, until the policy says \`mode: apply\`.`;
 }
 
 async function run(context: Context, only: readonly string[], options: RunOptions): Promise<void> {

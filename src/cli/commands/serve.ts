@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { UsageError } from '../../base/errors.js';
 import { favourThisThread } from '../../base/priority.js';
-import { type Context, withContext } from '../context.js';
+import { type Context, noConfig, withContext } from '../context.js';
 import { createLogger } from '../logger.js';
 import { examples, type GlobalOptions, portOption } from '../options.js';
 import { stopSignal } from './stop-signal.js';
@@ -15,7 +14,7 @@ interface ServeOptions extends GlobalOptions {
 
 async function serve(context: Context, { port, host, logLevel }: ServeOptions): Promise<void> {
   if (context.config.file === undefined) {
-    throw new UsageError('there is no dredge.yaml here: name a config file with --config');
+    throw noConfig();
   }
   const { signal, stopped } = stopSignal();
   const logger = createLogger(logLevel);

@@ -2,11 +2,13 @@ import type { Command } from 'commander';
 import { mapConcurrently } from '../../base/concurrency.js';
 import { messageOf, UsageError } from '../../base/errors.js';
 import { resolveOrder } from '../../maintenance/clustering/order.js';
+import { requireSafeAge } from '../../maintenance/guards.js';
 import { explainPolicy, patternConflicts, selectTables, strayPatterns } from '../../policy/index.js';
-import { type Context, withContext } from '../context.js';
+import { policyFiles } from '../../policy/policies.js';
+import { type Context, noConfig, withContext } from '../context.js';
 import { examples, type GlobalOptions } from '../options.js';
 import { printWarnings } from '../output.js';
-import { selectionWarnings } from '../render/selection.js';
+import { NO_POLICIES, selectionWarnings } from '../render/selection.js';
 import { good, plural } from '../render/text.js';
 
 const TABLES_AT_ONCE = 8;
@@ -29,6 +31,9 @@ async function checkTables({ policies, lake, delegates }: Context): Promise<Find
       warnings.push(...notes.map((note) => `${address}: ${note}`));
       if (policy.engine !== undefined) await delegates.get(policy.engine); // Throws for a name that is not declared.
       if (policy.rewrite) resolveOrder(table, policy.rewrite.clustering); // Throws for a column that is not there.
+      for (const section of policy.allowShortRetention ? [] : (['expiry', 'orphans'] as const)) {
+        requireSafeAge(table, `${section}.older-than`, policy[section]?.olderThanMs ?? Infinity);
+      }
     } catch (error) {
       (error instanceof UsageError ? errors : warnings).push(messageOf(error));
     }
@@ -36,9 +41,15 @@ async function checkTables({ policies, lake, delegates }: Context): Promise<Find
   return { tables: selection.tables, errors, warnings };
 }
 
+async function filesWithoutPolicy({ config, policies: { policies } }: Context): Promise<string[]> {
+  if (policies.length === 0) return [NO_POLICIES];
+  const idle = (await policyFiles(config)).filter((path) => !policies.some(({ file }) => file === path));
+  return idle.map((path) => `${path} holds no policy`);
+}
+
 async function validate(context: Context, offline: boolean): Promise<void> {
   const { file, catalogs } = context.config;
-  if (file === undefined) throw new UsageError('there is no dredge.yaml here: name a config file with --config');
+  if (file === undefined) throw noConfig();
   const conflicts = patternConflicts(context.policies);
   const findings: Findings =
     offline || conflicts.length > 0
@@ -48,7 +59,7 @@ async function validate(context: Context, offline: boolean): Promise<void> {
         }
       : await checkTables(context);
   const policies = context.policies.policies.map(({ name, source }) => ({ name, source }));
-  const warnings = [...(policies.length === 0 ? ['no policies were found'] : []), ...findings.warnings];
+  const warnings = [...(await filesWithoutPolicy(context)), ...findings.warnings];
   printWarnings(warnings);
   if (findings.errors.length > 0) throw new UsageError(findings.errors.join('\n'));
 

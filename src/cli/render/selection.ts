@@ -4,3 +4,5 @@ export const selectionWarnings = ({ unreachable, unmatched }: Omit<Selection, 't
   ...unreachable.map(({ catalog, reason }) => `could not list the catalog ${catalog}: ${reason}`),
   ...unmatched.map(({ pattern, source }) => `${source}: "${pattern}" matches no table`),
 ];
+
+export const NO_POLICIES = 'no policies were found: put one in the policies folder beside the config';

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { digestOf } from '../../base/digest.js';
 import { DamagedError, NotFoundError } from '../../base/errors.js';
 import { isJsonObject } from '../../base/json.js';
 import { joinLocation } from '../../storage/location.js';
@@ -20,8 +20,6 @@ export interface Commit {
   /** Tells this commit from one with the same number in another history. */
   readonly digest: string;
 }
-
-const digestOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('base64url').slice(0, 22);
 
 export async function withScratchFile<T>(use: (path: string) => Promise<T>): Promise<T> {
   const folder = await scratchFolder();

@@ -26,7 +26,7 @@ export const WHOLE_ADD: Projection = {
   stats_parsed: 'text',
 };
 
-const fileKey = (file: FileAction): string => `${pathKey(file.path)}\n${deletionVectorId(file)}`;
+export const fileKey = (file: FileAction): string => `${pathKey(file.path)}\n${deletionVectorId(file)}`;
 
 function reconcile(tail: readonly Actions[], logFolder: string) {
   const adds = new Map<string, Add>();

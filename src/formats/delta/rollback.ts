@@ -14,12 +14,10 @@ import { versionRange } from './listing.js';
 import { READS_AT_ONCE } from './log.js';
 import { pathKey } from './paths.js';
 import { locationsOf } from './references.js';
-import { FILE_REFERENCE, replay, WHOLE_ADD } from './replay.js';
+import { FILE_REFERENCE, fileKey, replay, WHOLE_ADD } from './replay.js';
 import { type Difference, restoreProblem, schemaSignature } from './restore-rules.js';
 import { removeAction } from './rewrite.js';
 import { Snapshot } from './snapshot.js';
-
-const fileKey = (add: Add): string => `${pathKey(add.path)}\n${deletionVectorId(add)}`;
 
 async function findVersion(history: History, target: RollbackTarget): Promise<number> {
   const { snapshot, oldest } = history;

@@ -1,6 +1,7 @@
 /** Delta's schema JSON, in the vocabulary that the rest of Dredge uses. */
 import { DamagedError, RefusalError } from '../../base/errors.js';
 import { isJsonObject, type Json, type JsonObject, requireShallow } from '../../base/json.js';
+import { objectOf } from '../../base/json-values.js';
 import type { ColumnType, Field, PrimitiveType } from '../../table/schema.js';
 
 export type ColumnMapping = 'none' | 'name' | 'id';
@@ -51,7 +52,6 @@ function isWidening(from: PrimitiveType | undefined, to: PrimitiveType | undefin
   return from.kind === to.kind || (rank >= 0 && integers.indexOf(to.kind) > rank);
 }
 
-const objectOf = (value: Json | undefined): JsonObject => (isJsonObject(value) ? value : {});
 const textOf = (value: Json | undefined): string => (typeof value === 'string' ? value : JSON.stringify(value));
 
 /** Where in the schema a type is. */

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../base/json.js';
-import { longOf, numberOf, objectOf, objectsIn, textsOf } from './json-values.js';
+import { longOf, numberOf, objectOf, objectsIn, textsOf } from '../../base/json-values.js';
 import type { MetadataChange, StoredMetadata, Update } from './metadata-store.js';
 
 const DEFAULT_PREVIOUS_VERSIONS = 100;

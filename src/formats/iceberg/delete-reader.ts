@@ -11,7 +11,7 @@ import type { Storage } from '../../storage/storage.js';
 import type { ParquetRecords } from '../../table/parquet-records.js';
 import { NO_POSITIONS, unionOf } from '../../table/positions.js';
 import type { Positions } from '../../table/rewriting.js';
-import { needed } from './json-values.js';
+import { needed } from '../../base/json-values.js';
 import type { LiveEntry } from './manifest-reader.js';
 import { readPositionFile } from './position-file.js';
 

@@ -2,7 +2,7 @@
 import { DamagedError, NotFoundError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
 import { baseName } from '../../storage/location.js';
-import { numberOf, objectsIn, textOf } from './json-values.js';
+import { numberOf, objectsIn, textOf } from '../../base/json-values.js';
 import { metadataFolder } from './locations.js';
 import { readMetadataFile } from './metadata-file.js';
 import type { TableMetadata } from './metadata.js';

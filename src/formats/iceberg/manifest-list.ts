@@ -14,7 +14,7 @@ import {
   type RecordView,
 } from '../../codecs/avro/index.js';
 import { CONCURRENT_READS, damaged, forEachRecord, type OpenAvro } from './avro-files.js';
-import { needed } from './json-values.js';
+import { needed } from '../../base/json-values.js';
 import { MANIFEST, MANIFEST_CONTENT, manifestListSchema, SUMMARY } from './manifest-schemas.js';
 import type { Snapshot } from './metadata.js';
 

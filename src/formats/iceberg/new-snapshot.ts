@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { sumBy } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
 import { cachedFiles, CONCURRENT_READS } from './avro-files.js';
-import { longOf, numberOf, objectOf } from './json-values.js';
+import { longOf, numberOf, objectOf } from '../../base/json-values.js';
 import { newMetadataLocation } from './locations.js';
 import { encodeManifestList, holdsData, liveCount, mayHoldLiveFiles, type ManifestFile } from './manifest-list.js';
 import { completed } from './manifest-reader.js';

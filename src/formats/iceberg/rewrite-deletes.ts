@@ -8,7 +8,7 @@ import { tupleOf } from './data-files.js';
 import { isGlobal, isShared, notIn, type DeleteEntry, type DeleteIndex } from './delete-index.js';
 import type { DeleteReader, PositionSource } from './delete-reader.js';
 import { newDeleteFormat, storeDeletes, type StoredSet } from './delete-writer.js';
-import { needed } from './json-values.js';
+import { needed } from '../../base/json-values.js';
 import type { LiveEntry } from './manifest-reader.js';
 import type { Snapshot, TableMetadata } from './metadata.js';
 import type { PartitionTuple } from './partitioning.js';

@@ -5,7 +5,7 @@ import { baseName, canonicalLocation, parentLocation } from '../../storage/locat
 import type { StoredObject } from '../../storage/storage.js';
 import type { ExpiredFile } from '../../table/table.js';
 import { loggedVersions } from './apply-change.js';
-import { objectsIn, textOf } from './json-values.js';
+import { objectsIn, textOf } from '../../base/json-values.js';
 import { metadataFolder } from './locations.js';
 import { readTableUuid } from './metadata-file.js';
 import type { TableMetadata } from './metadata.js';

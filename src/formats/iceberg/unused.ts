@@ -3,7 +3,7 @@ import { DAY } from '../../base/units.js';
 import { isJsonObject, type Json } from '../../base/json.js';
 import type { MetadataStep } from '../../table/table.js';
 import { cachedFiles } from './avro-files.js';
-import { longOf, numberOf, objectsIn } from './json-values.js';
+import { longOf, numberOf, objectsIn } from '../../base/json-values.js';
 import { readManifestList } from './manifest-list.js';
 import { sweepManifests } from './manifest-sweep.js';
 import { type Send, unmovedRefs } from './metadata-change.js';

@@ -5,7 +5,7 @@ import { DredgeError, RefusalError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
 import type { WrittenFile } from '../../table/files.js';
 import { cachedFiles } from './avro-files.js';
-import { numberOf, objectOf } from './json-values.js';
+import { numberOf, objectOf } from '../../base/json-values.js';
 import { readManifestList } from './manifest-list.js';
 import { ManifestWriter } from './manifest-writer.js';
 import type { MetadataStore } from './metadata-store.js';

@@ -11,7 +11,7 @@ import {
   type PrimitiveType,
   type Scalar,
 } from '../../table/schema.js';
-import { numberOf, objectsIn } from './json-values.js';
+import { numberOf, objectsIn } from '../../base/json-values.js';
 import { FILE, PAIR_KEY, type ColumnMapId } from './manifest-schemas.js';
 import type { TableMetadata } from './metadata.js';
 import { inferredMetricsColumns } from './properties.js';

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import type { Clock } from '../../base/clock.js';
+import { digestOf } from '../../base/digest.js';
 import { DAY, HOUR, MINUTE } from '../../base/units.js';
 import type { TableReport } from '../../maintenance/index.js';
 import type { StateDatabase, StatePart } from '../state/sql.js';
@@ -54,7 +54,7 @@ const ADD = `
     rewritten_bytes = old.rewritten_bytes + excluded.rewritten_bytes, freed_bytes = old.freed_bytes + excluded.freed_bytes`;
 
 /** A name can be longer than an index takes, or hold what `text` cannot. */
-const hashOf = (table: string): string => createHash('sha256').update(table).digest('base64url').slice(0, 22);
+const hashOf = digestOf;
 
 /** A run under way, as a successor needs it. */
 export interface OpenRun {

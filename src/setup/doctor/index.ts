@@ -5,6 +5,14 @@ import { examineCatalog, examinePaths, type TableParts } from './tables.js';
 
 export type { Finding };
 
+const NO_CONFIG: Finding = {
+  subject: 'config',
+  check: 'find dredge.yaml',
+  status: 'warning',
+  detail: 'there is none here, so no catalog or store was tried',
+  advice: 'Name it with --config, or write one with dredge init',
+};
+
 export async function diagnose(parts: TableParts): Promise<Finding[]> {
   const { config, lake, delegates } = parts;
   const all = await Promise.all([
@@ -15,5 +23,5 @@ export async function diagnose(parts: TableParts): Promise<Finding[]> {
     examineState(config),
     examineScratch(config),
   ]);
-  return all.flat();
+  return [...(config.file === undefined ? [NO_CONFIG] : []), ...all.flat()];
 }

@@ -1,7 +1,8 @@
 /** Checks a catalog, a sample of its tables, and each store that those are in. */
+import { DAMAGED } from '../../base/advice.js';
 import type { Clock } from '../../base/clock.js';
 import { mapConcurrently } from '../../base/concurrency.js';
-import { RefusalError, messageOf } from '../../base/errors.js';
+import { DamagedError, RefusalError, messageOf } from '../../base/errors.js';
 import { delegationOf, remoteTarget } from '../../maintenance/delegation/scopes.js';
 import { resolvePolicy, type Config, type PolicySet } from '../../policy/index.js';
 import { openStorage } from '../../storage/index.js';
@@ -85,17 +86,20 @@ async function examineTables(
 ): Promise<Finding[]> {
   const tables: Table[] = [];
   await examination.check('load tables', undefined, async () => {
-    const errors: string[] = [];
+    const errors: unknown[] = [];
     await mapConcurrently(spread(addresses, MOST_LOADED), LOADS_AT_ONCE, (address) =>
       loadAndPeek(parts.lake, address).then(
         (table) => tables.push(table),
-        (error: unknown) => errors.push(messageOf(error)),
+        (error: unknown) => errors.push(error),
       ),
     );
     const detail = `${tables.length} of the ${tables.length + errors.length} tried can be read`;
     if (errors.length === 0) return detail;
-    const advice = 'Check the credentials for the store, and that the catalog lets Dredge load these tables';
-    return { status: tables.length > 0 ? 'warning' : 'failed', detail: `${detail}. ${errors[0]}`, advice };
+    const advice =
+      errors[0] instanceof DamagedError
+        ? DAMAGED
+        : 'Check the credentials for the store, and that the catalog lets Dredge load these tables';
+    return { status: tables.length > 0 ? 'warning' : 'failed', detail: `${detail}. ${messageOf(errors[0])}`, advice };
   });
   if (tables.length > 0) await examination.check('change tables', undefined, () => changeVerdict(tables, parts));
   await examineHandovers(examination, tables, parts);

@@ -97,6 +97,11 @@ export async function initialise(request: InitRequest): Promise<InitReport> {
     deductions.slice(0, 1).map(({ detail }) => ({ table, score, detail })),
   );
   const warnings = [...sources.warnings, ...found.unreachable, ...found.unreadable];
+  const refused = found.inspected.filter(({ report }) => report.refusals.length > 0).map(({ report }) => report);
+  if (refused[0]) {
+    const example = `${refused[0].table}: ${refused[0].refusals[0]?.reason}`;
+    warnings.push(`some work would be refused on ${refused.length} of the inspected tables, such as ${example}`);
+  }
   if (found.tables === 0) warnings.push('no tables were found; the policy will take those that appear');
   const catalogs = Object.keys(sources.catalogs);
   return { dryRun, readFrom, catalogs, tables: found.tables, worst: worst.slice(0, 5), files, variables, warnings };

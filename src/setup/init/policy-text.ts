@@ -15,7 +15,8 @@ mode: observe
 schedule: auto
 # window: { hours: '01:00-05:00', timezone: UTC }
 
-# Merges small files and applies deletes. The target is each table's own, else 512MiB. No data is deleted.
+# Merges small files and applies deletes. No data is deleted.
+# The target size is each table's own, else 512MiB on Iceberg and 1GiB on Delta.
 compaction: { min-files: 5, settle: 10m }
 
 # Drops old versions, and with them time travel. Each table's own retention applies unless you set older-than.

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from '../../base/json.js';
+import { isJsonObject, type Json, type JsonObject } from './json.js';
 
 // Lenient views of parsed metadata, for keys that writers may leave out or set to null.
 
