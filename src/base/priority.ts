@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { getPriority, setPriority } from 'node:os';
 
-/** Of about a tenth of the weight. */
-const NICER_BY = 10;
+/** A third of the weight. Less would let other programs on the machine starve the rewrites. */
+const NICER_BY = 5;
 const NICEST = 19;
 
 let lowered: number | undefined;

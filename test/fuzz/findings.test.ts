@@ -137,6 +137,15 @@ describe('Delta', () => {
     expect(coverVersions(parseListing([{ location, sizeBytes: 1 }]), 0, last)).toHaveLength(1);
   });
 
+  test('a removed file does not come back because its vector has lost its offset', async () => {
+    const sample = await sampleTable('delta', { appends: 1 });
+    const { add } = actionsIn(commitPath(sample, 1)).find((action) => action.add);
+    const deletionVector = { storageType: 'p', pathOrInlineDv: '/vectors.bin', sizeInBytes: 34, cardinality: 1 };
+    write(commitPath(sample, 2), [{ remove: { path: add.path } }, { add: { ...add, deletionVector } }]);
+    write(commitPath(sample, 3), [{ remove: { path: add.path, deletionVector: { ...deletionVector, offset: 1 } } }]);
+    await expect(collect((await sample.load()).files())).rejects.toThrow(/disagree on the offset/);
+  });
+
   test('row ids are not given out again once their high-water mark is lost', async () => {
     const sample = await sampleTable('delta', { appends: 2 });
     const protocol = { minReaderVersion: 1, minWriterVersion: 7, writerFeatures: ['rowTracking', 'domainMetadata'] };

@@ -32,26 +32,31 @@ function reconcile(tail: readonly Actions[], logFolder: string) {
   const adds = new Map<string, Add>();
   const removes = new Map<string, Remove>();
   const txns = new Map<string, Txn>();
-  const contradicted = new Set<Add>();
+  const contradicted = new Map<Add, string>();
   // The actions of one commit have no order. Removes go first, and name a path with one particular deletion vector.
   for (const actions of tail) {
     const removedHere = new Set(actions.remove);
     for (const remove of actions.remove) {
       const live = adds.get(pathKey(remove.path));
       if (live && deletionVectorId(live) === deletionVectorId(remove)) adds.delete(pathKey(remove.path));
+      else if (live?.deletionVector && live.deletionVector.pathOrInlineDv === remove.deletionVector?.pathOrInlineDv) {
+        contradicted.set(live, `two entries in ${logFolder} disagree on the offset of the deletion vector of`);
+      }
       removes.set(fileKey(remove), remove);
     }
     for (const add of actions.add) {
       adds.set(pathKey(add.path), add);
       const tombstone = removes.size > 0 ? removes.get(fileKey(add)) : undefined;
       if (tombstone) removes.delete(fileKey(add));
-      if (tombstone && removedHere.has(tombstone)) contradicted.add(add);
+      if (tombstone && removedHere.has(tombstone))
+        contradicted.set(add, `one entry in ${logFolder} both adds and removes`);
     }
     for (const txn of actions.txn) txns.set(txn.appId, txn);
   }
-  // The protocol forbids this, and readers settle it differently: either guess could lose rows or bring them back.
-  const unsettled = [...contradicted].find((add) => adds.get(pathKey(add.path)) === add);
-  if (unsettled) throw new DamagedError(`one entry in ${logFolder} both adds and removes ${unsettled.path}`);
+  // No sound writer does either, and readers settle them differently: a guess could lose rows or bring them back.
+  for (const [add, problem] of contradicted) {
+    if (adds.get(pathKey(add.path)) === add) throw new DamagedError(`${problem} ${add.path}`);
+  }
   return { adds, removes, txns };
 }
 
