@@ -146,6 +146,14 @@ describe('Delta', () => {
     await expect(collect((await sample.load()).files())).rejects.toThrow(/disagree on the offset/);
   });
 
+  test('an unknown feature is refused by name, even in a table that has no schema', async () => {
+    const sample = await sampleTable('delta', { appends: 2 });
+    const protocol = { minReaderVersion: 1, minWriterVersion: 7, writerFeatures: ['novelty'] };
+    write(commitPath(sample, 3), [{ protocol }, { metaData: { id: 'table' } }]);
+    const compacting = sample.load().then((table) => compactTable(table, REWRITE, sample.tools));
+    await expect(compacting).rejects.toThrow(/novelty/);
+  });
+
   test('row ids are not given out again once their high-water mark is lost', async () => {
     const sample = await sampleTable('delta', { appends: 2 });
     const protocol = { minReaderVersion: 1, minWriterVersion: 7, writerFeatures: ['rowTracking', 'domainMetadata'] };

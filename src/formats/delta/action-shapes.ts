@@ -90,5 +90,6 @@ export function checkedAction(kind: ActionKind, action: Json, location: string):
   }
   const misfit = misfitOf(SHAPES[kind], action);
   if (misfit !== undefined) throw new DamagedError(`${location}: a "${kind}" action has no valid "${misfit}"`);
-  return action;
+  // Early tables were created without a schema, and given one later.
+  return kind === 'metaData' ? { ...action, schemaString: action.schemaString ?? '' } : action;
 }
