@@ -2,7 +2,6 @@
  * A stamp for a table that commits by creating the next numbered file. It names the newest such file, so the next
  * glance only has to ask whether that file is unchanged and still has no successor. A listing could take many pages.
  */
-import { digestOf } from '../base/digest.js';
 import { parseListing, versionName } from '../formats/delta/listing.js';
 import { LOG_FOLDER } from '../formats/delta/paths.js';
 import { baseName, joinLocation, parentLocation } from '../storage/location.js';

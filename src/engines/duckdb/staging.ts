@@ -1,6 +1,6 @@
 // Copies the sources' pages, undecoded, into one scratch file for each layout, under a footer of our own. DuckDB then
 // opens one file instead of thousands, and sees no user's name, path, logical type or bound.
-import { DamagedError, RefusalError } from '../../base/errors.js';
+import { RefusalError } from '../../base/errors.js';
 import { sumBy } from '../../base/collections.js';
 import {
   type Chunk,
