@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { BY_HAND } from '../policy/by-hand.js';
 import { resolveWithHolds, type Settings } from '../policy/index.js';
+import { BY_HAND } from '../policy/by-hand.js';
 import type { ResolvedPolicy } from '../policy/resolved.js';
 import type { Table } from '../table/table.js';
 import { type Context, withContext } from './context.js';

@@ -6,8 +6,8 @@ import { cutLowerText, cutUpperText } from '../table/bounds.js';
 import type { ColumnStats } from '../table/files.js';
 import { type Field, type PrimitiveType, type Scalar } from '../table/schema.js';
 import type { Tally } from './columns/tally.js';
-import { outputSchema } from './output-schema.js';
 import type { Wanted } from './fit.js';
+import { outputSchema } from './output-schema.js';
 
 const LONGEST_BOUND = 64 * KiB;
 const LONGEST_FOOTER_BOUND = 256;

@@ -11,8 +11,8 @@ import {
 } from '../codecs/parquet/index.js';
 import type { RowSchema } from '../table/engine.js';
 import type { Column } from './columns/values.js';
-import { outputSchema } from './output-schema.js';
 import type { Unit } from './int96.js';
+import { outputSchema } from './output-schema.js';
 
 /** What new files look like. */
 export interface Wanted {

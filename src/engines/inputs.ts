@@ -2,9 +2,9 @@
 import { type Footer, readFooter } from '../codecs/parquet/index.js';
 import type { RowSource } from '../table/engine.js';
 import { calendarOf } from './calendar.js';
-import { breathe, withFile } from './scratch-file.js';
 import { checkDeletes } from './deleted-rows.js';
 import { type Fit, fitOf, type Wanted } from './fit.js';
+import { breathe, withFile } from './scratch-file.js';
 
 export interface Input {
   readonly source: RowSource;

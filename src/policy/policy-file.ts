@@ -16,8 +16,8 @@ import {
   type Section,
   type SettingKey,
 } from './settings.js';
-import { formatVersion, LIST_JSON, text, textKind, truthOf } from './values.js';
 import { readTextFile } from './text-file.js';
+import { formatVersion, LIST_JSON, text, textKind, truthOf } from './values.js';
 import { readYaml, type KeyPath, type YamlDocument } from './yaml-file.js';
 
 const pattern = textKind('a glob such as "lake.sales.*", or a table path', { type: 'string' }, (input) => {

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { DamagedError, RefusalError } from '../../src/base/errors.js';
-import { ByteReader } from '../../src/codecs/parquet/bytes.js';
 import {
   Compression,
   decodeLevels,
@@ -13,6 +12,7 @@ import {
   readFooter,
   Repetition,
 } from '../../src/codecs/parquet/index.js';
+import { ByteReader } from '../../src/codecs/parquet/bytes.js';
 import { encodeStruct, readStruct, Struct, Wire } from '../../src/codecs/parquet/thrift.js';
 
 const seeded = { seed: 1, numRuns: 100 };

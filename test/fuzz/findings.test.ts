@@ -9,12 +9,12 @@ import { ByteReader, ByteWriter, openContainer } from '../../src/codecs/avro/ind
 import { decodeValue, encodeValue } from '../../src/codecs/avro/values.js';
 import { parseActions } from '../../src/formats/delta/actions.js';
 import { coverVersions, parseListing, versionName } from '../../src/formats/delta/listing.js';
+import { newTableMetadata } from '../../src/formats/iceberg/index.js';
 import { damaged as forgetCached } from '../../src/formats/iceberg/avro-files.js';
-import { partitionReader } from '../../src/formats/iceberg/partition-values.js';
 import { ENTRY, FILE, STATUS } from '../../src/formats/iceberg/manifest-schemas.js';
 import { parseMetadata } from '../../src/formats/iceberg/metadata.js';
+import { partitionReader } from '../../src/formats/iceberg/partition-values.js';
 import { decodeMetrics } from '../../src/formats/iceberg/recorded-metrics.js';
-import { newTableMetadata } from '../../src/formats/iceberg/index.js';
 import { compactTable, expireTable } from '../../src/maintenance/index.js';
 import { contentsOf, daysAgo, DELETING, REWRITE, sampleTable } from '../support/lake.js';
 import { avroFile } from './mutate-avro.js';
@@ -85,6 +85,15 @@ describe('Iceberg', () => {
       forgetCached(name, '');
     }
     await expect(compactTable(await sample.load(), REWRITE, sample.tools)).rejects.toThrow(/sequence_number lacks/);
+  });
+
+  test.each([0, 99])('new files do not take a sequence number that has turned to %i', async (number) => {
+    const sample = await sampleTable('iceberg', { appends: 2 });
+    const path = join(sample.folder, 'events/metadata/v3.metadata.json');
+    writeFileSync(path, readFileSync(path, 'utf8').replace(/"sequence-number": ?2/, `"sequence-number":${number}`));
+    const { commits, results } = await compactTable(await sample.load(), REWRITE, sample.tools);
+    expect(commits).toEqual([]);
+    expect(JSON.stringify(results)).toContain('does not fit its files or the table');
   });
 
   test('a partition value that no int can hold is damage', () => {

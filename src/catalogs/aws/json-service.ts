@@ -1,8 +1,8 @@
 /** AWS's JSON protocol, as Glue and DynamoDB speak it. The SDK's clients resend a write whose reply was lost. */
 import { DredgeError } from '../../base/errors.js';
 import { stringifyExactJson, type JsonObject } from '../../base/json.js';
-import { SECOND } from '../../base/units.js';
 import { textOf } from '../../base/json-values.js';
+import { SECOND } from '../../base/units.js';
 import { firstSet, type Properties } from '../../storage/properties.js';
 import { isTransient, type Http, type HttpRequest, type Reply } from '../rest/http.js';
 import { requireRegion, sigV4 } from './signer.js';

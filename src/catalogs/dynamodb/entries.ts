@@ -1,9 +1,9 @@
 /** The DynamoDB table of Delta's `S3DynamoDBLogStore`: one item for each commit of each Delta table. */
 import { RefusalError, toError, UsageError } from '../../base/errors.js';
 import type { Json } from '../../base/json.js';
+import { objectOf, objectsIn, textOf } from '../../base/json-values.js';
 import { Recent } from '../../base/recent.js';
 import { DAY, SECOND } from '../../base/units.js';
-import { objectOf, objectsIn, textOf } from '../../base/json-values.js';
 import { canonicalLocation } from '../../storage/location.js';
 import type { Properties } from '../../storage/properties.js';
 import { DYNAMODB, JsonService } from '../aws/json-service.js';

@@ -3,8 +3,8 @@
  * of a commit. Numbers in structs are the field ids of `hive_metastore.thrift`.
  */
 import { DredgeError, toError } from '../../base/errors.js';
-import * as thrift from '../../codecs/thrift-binary.js';
 import { textsOf } from '../../base/json-values.js';
+import * as thrift from '../../codecs/thrift-binary.js';
 import { isEnabled, type Properties } from '../../storage/properties.js';
 import { MOVED, type PointerOutcome, type Swap } from '../iceberg/pointer-store.js';
 import { METADATA_LOCATION, type Entry, type Metastore, type Partition, type TableName } from '../metastore/entries.js';

@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { systemClock, type Clock } from '../../base/clock.js';
 import { NotFoundError, RefusalError, toError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
+import { numberOf, objectsIn } from '../../base/json-values.js';
 import { MINUTE } from '../../base/units.js';
 import { applyChange, encodeMetadataFile, readMetadataFile } from '../../formats/iceberg/index.js';
-import { numberOf, objectsIn } from '../../base/json-values.js';
 import type {
   MetadataChange,
   MetadataStore,

@@ -1,7 +1,7 @@
 /** Iceberg's REST catalog. `session.ts` makes authenticated requests, and `store.ts` loads and commits one table. */
 import { UsageError } from '../../base/errors.js';
-import { openIcebergTable } from '../../formats/iceberg/index.js';
 import { objectOf } from '../../base/json-values.js';
+import { openIcebergTable } from '../../formats/iceberg/index.js';
 import type { Catalog } from '../../table/catalog.js';
 import type { ParquetRecords } from '../../table/parquet-records.js';
 import type { Table } from '../../table/table.js';

@@ -1,10 +1,10 @@
-import { backoffMs, systemClock } from '../../base/clock.js';
 import { UNREACHABLE } from '../../base/advice.js';
+import { backoffMs, systemClock } from '../../base/clock.js';
 import { DredgeError, UsageError, firstOf, messageOf } from '../../base/errors.js';
 import { isJsonObject, parseExactJson, type JsonObject } from '../../base/json.js';
+import { objectOf } from '../../base/json-values.js';
 import { LARGEST_METADATA_BYTES, readReply } from '../../base/limits.js';
 import { SECOND } from '../../base/units.js';
-import { objectOf } from '../../base/json-values.js';
 import { Secrets } from '../secrets.js';
 
 export interface Reply {

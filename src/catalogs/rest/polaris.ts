@@ -2,8 +2,8 @@
 import type { Clock } from '../../base/clock.js';
 import { collect } from '../../base/concurrency.js';
 import type { Json } from '../../base/json.js';
-import { MINUTE } from '../../base/units.js';
 import { objectOf } from '../../base/json-values.js';
+import { MINUTE } from '../../base/units.js';
 import type { CatalogPolicy, Table } from '../../table/table.js';
 import { listAll } from './listing.js';
 import type { Session } from './session.js';

@@ -1,6 +1,6 @@
+import { digestOf } from '../../base/digest.js';
 import { DredgeError } from '../../base/errors.js';
 import { isJsonObject, stringifyExactJson } from '../../base/json.js';
-import { digestOf } from '../../base/digest.js';
 import type { PolarisPolicies } from './polaris.js';
 import type { Session } from './session.js';
 import { findTable, readingsWithin } from './tables.js';

@@ -1,7 +1,7 @@
 import type { Clock } from '../../base/clock.js';
 import type { JsonObject } from '../../base/json.js';
-import { SECOND } from '../../base/units.js';
 import { objectsIn, textsOf } from '../../base/json-values.js';
+import { SECOND } from '../../base/units.js';
 import { schemeOf } from '../../storage/location.js';
 import type { Properties } from '../../storage/properties.js';
 import { renewalTime } from './auth.js';

@@ -2,9 +2,9 @@
 import { unescape } from 'node:querystring';
 import { NotFoundError, RefusalError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
+import { objectOf, textOf, textsOf } from '../../base/json-values.js';
 import { Recent } from '../../base/recent.js';
 import { openDeltaTable } from '../../formats/delta/index.js';
-import { objectOf, textOf, textsOf } from '../../base/json-values.js';
 import { openStorage } from '../../storage/index.js';
 import type { Properties } from '../../storage/properties.js';
 import type { Storage } from '../../storage/storage.js';

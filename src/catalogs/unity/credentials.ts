@@ -1,7 +1,7 @@
 import type { Clock } from '../../base/clock.js';
 import type { JsonObject } from '../../base/json.js';
-import { MINUTE } from '../../base/units.js';
 import { numberOf, textsOf } from '../../base/json-values.js';
+import { MINUTE } from '../../base/units.js';
 import type { Properties, PropertySource } from '../../storage/properties.js';
 import { renewalTime } from '../rest/auth.js';
 import type { Session } from '../rest/session.js';

@@ -13,8 +13,8 @@ import {
 } from '../../codecs/parquet/index.js';
 import type { RowNumbers } from '../../table/engine.js';
 import type { PrimitiveType, Scalar } from '../../table/schema.js';
-import { rawType, rawValue, WIDE_DECIMAL } from './shape.js';
 import { deletedAmong } from '../deleted-rows.js';
+import { rawType, rawValue, WIDE_DECIMAL } from './shape.js';
 
 const NUMBERS_PER_PAGE = 2 ** 18;
 

@@ -17,9 +17,9 @@ import { fillFiles } from '../../table/file-sizes.js';
 import { bloomOf, bloomSettingsOf } from '../columns/bloom.js';
 import { columnOf } from '../fit.js';
 import { describe, rowGroupBytes } from '../layout.js';
+import { breathe, type InputFile, ScratchFile, withFile } from '../scratch-file.js';
 import { footerStatistics } from './footer-statistics.js';
 import type { ColumnPlan } from './reframe.js';
-import { breathe, type InputFile, ScratchFile, withFile } from '../scratch-file.js';
 
 /** In the form that parquet-java parses: it distrusts the statistics of a writer that it cannot name. */
 const WRITER = 'dredge version 1.0.0 (build duckdb)';

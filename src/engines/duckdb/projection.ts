@@ -1,7 +1,7 @@
 // Matches a file's columns to the table's. The staged footer does the renaming, reordering and dropping; SQL does the
 // rest: conversions, defaults and fills.
-import { Physical, Repetition, type SchemaNode } from '../../codecs/parquet/index.js';
 import { RefusalError } from '../../base/errors.js';
+import { Physical, Repetition, type SchemaNode } from '../../codecs/parquet/index.js';
 import type { Fill, RowSchema } from '../../table/engine.js';
 import { MEMBER_DEFAULTS, type PrimitiveType } from '../../table/schema.js';
 import type { Calendar } from '../calendar.js';

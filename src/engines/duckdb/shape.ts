@@ -2,9 +2,9 @@
 // floats and short decimals are integers, text and UUIDs are blobs, a map is a list of pairs, and a variant is a struct
 // of two blobs. Columns and struct members are named by position.
 import type { Field, PrimitiveType, Scalar } from '../../table/schema.js';
+import { VARIANT_PARTS } from '../output-schema.js';
 import { bitsOf, floatKeySql, floatKind } from './floats.js';
 import { quoteBytes } from './sql.js';
-import { VARIANT_PARTS } from '../output-schema.js';
 
 interface Common {
   /** Undefined for a map's pairs and a variant's two parts. */

@@ -1,7 +1,7 @@
 // Copies the sources' pages, undecoded, into one scratch file for each layout, under a footer of our own. DuckDB then
 // opens one file instead of thousands, and sees no user's name, path, logical type or bound.
-import { RefusalError } from '../../base/errors.js';
 import { sumBy } from '../../base/collections.js';
+import { RefusalError } from '../../base/errors.js';
 import {
   type Chunk,
   Compression,
@@ -17,9 +17,9 @@ import type { RowNumbers, RowSource } from '../../table/engine.js';
 import type { PrimitiveType } from '../../table/schema.js';
 import { calendarOf } from '../calendar.js';
 import { checkDeletes } from '../deleted-rows.js';
+import { breathe, InputFile, ScratchFile } from '../scratch-file.js';
 import { addedColumn, constantChunk, deletedChunk, numbersChunk } from './added-columns.js';
 import { type Layout, project, type Projection, type Target, type UsedLeaf } from './projection.js';
-import { breathe, InputFile, ScratchFile } from '../scratch-file.js';
 import { memberName } from './shape.js';
 import { quotePath } from './sql.js';
 import { needsTranscoding, transcode } from './transcode.js';

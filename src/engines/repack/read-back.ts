@@ -7,9 +7,9 @@ import { footerStats, scalarLeavesOf, tableStats } from '../column-stats.js';
 import type { Pool } from '../columns/pool.js';
 import { addTally, emptyTally, type Tally } from '../columns/tally.js';
 import { countFrom } from '../columns/values.js';
+import { fitOf, type Wanted } from '../fit.js';
 import { describe, spanOf } from '../layout.js';
 import { InputFile } from '../scratch-file.js';
-import { fitOf, type Wanted } from '../fit.js';
 
 const NO_BYTES = new Uint8Array();
 

@@ -6,9 +6,9 @@ import { bloomSettingsOf } from '../columns/bloom.js';
 import type { ChunkPlace, Encoded } from '../columns/jobs.js';
 import type { Pool } from '../columns/pool.js';
 import { countFrom } from '../columns/values.js';
-import { breathe, withFile } from '../scratch-file.js';
 import { int96Unit, type Wanted } from '../fit.js';
 import { spanOf } from '../layout.js';
+import { breathe, withFile } from '../scratch-file.js';
 import type { Slice } from './slices.js';
 
 const LIKE_DENSITY = 0.05;

@@ -3,9 +3,9 @@ import { sumBy } from '../../base/collections.js';
 import type { RowGroup } from '../../codecs/parquet/index.js';
 import type { RowSource } from '../../table/engine.js';
 import { deletedAmong } from '../deleted-rows.js';
-import { rowGroupBytes } from '../layout.js';
 import { type Fit, narrowed } from '../fit.js';
 import type { Input } from '../inputs.js';
+import { rowGroupBytes } from '../layout.js';
 
 /** A smaller row group would be mostly headers. */
 const FEWEST_ROWS = 2048;

@@ -8,11 +8,11 @@ import { type Chunk, type Footer, type Leaf, MAGIC, MalformedError, readFooter }
 import type { Packed, StitchRequest } from '../../table/engine.js';
 import { fillFiles, isNearTarget } from '../../table/file-sizes.js';
 import { bloomSettingsOf } from '../columns/bloom.js';
-import { describe, rowGroupBytes } from '../layout.js';
-import { breathe, withFile } from '../scratch-file.js';
 import { fitOf, narrowed } from '../fit.js';
 import type { Input } from '../inputs.js';
+import { describe, rowGroupBytes } from '../layout.js';
 import type { Workshop } from '../repack/index.js';
+import { breathe, withFile } from '../scratch-file.js';
 import { checkRowGroupOffsets, digestOf } from './proof.js';
 import { BLOCK_BYTES, checksumChunks } from './ranges.js';
 import { stitchedStats, withoutBounds } from './statistics.js';

@@ -7,10 +7,10 @@ import { type ScalarLeaf, scalarLeavesOf, tableStats } from '../column-stats.js'
 import { UndecodedError } from '../columns/pool.js';
 import { scalarOf } from '../columns/tally.js';
 import { type Column, isFloating } from '../columns/values.js';
-import { withFile } from '../scratch-file.js';
 import { narrowed } from '../fit.js';
 import type { Input } from '../inputs.js';
 import type { Workshop } from '../repack/index.js';
+import { withFile } from '../scratch-file.js';
 
 interface Part {
   readonly rowCount: number;

@@ -1,7 +1,7 @@
 /** A rollback is a RESTORE: a new commit that removes the files which the target lacks, and adds back the rest. */
 import { randomUUID } from 'node:crypto';
-import { sumBy } from '../../base/collections.js';
 import type { Clock } from '../../base/clock.js';
+import { sumBy } from '../../base/collections.js';
 import { collect, readAhead } from '../../base/concurrency.js';
 import { RefusalError } from '../../base/errors.js';
 import type { CommitOutcome, RollbackPlan, RollbackTarget, Version } from '../../table/table.js';

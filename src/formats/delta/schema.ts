@@ -1,6 +1,6 @@
 /** Delta's schema JSON, in the vocabulary that the rest of Dredge uses. */
 import { DamagedError, RefusalError } from '../../base/errors.js';
-import { isJsonObject, type Json, type JsonObject, requireShallow } from '../../base/json.js';
+import { type Json, type JsonObject, requireShallow } from '../../base/json.js';
 import { objectOf } from '../../base/json-values.js';
 import type { ColumnType, Field, PrimitiveType } from '../../table/schema.js';
 

@@ -5,13 +5,13 @@ import pLimit from 'p-limit';
 import { getOrCreate, sumBy } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
 import { DamagedError, NotFoundError, RefusalError } from '../../base/errors.js';
+import { needed } from '../../base/json-values.js';
 import { MiB } from '../../base/units.js';
 import { decodeVector } from '../../codecs/puffin.js';
 import type { Storage } from '../../storage/storage.js';
 import type { ParquetRecords } from '../../table/parquet-records.js';
 import { NO_POSITIONS, unionOf } from '../../table/positions.js';
 import type { Positions } from '../../table/rewriting.js';
-import { needed } from '../../base/json-values.js';
 import type { LiveEntry } from './manifest-reader.js';
 import { readPositionFile } from './position-file.js';
 

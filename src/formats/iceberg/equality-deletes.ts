@@ -1,8 +1,8 @@
 import { getOrCreate, groupBy } from '../../base/collections.js';
+import { needed } from '../../base/json-values.js';
 import type { EqualityDeletes } from '../../table/rewriting.js';
 import { scalarColumns, type Field } from '../../table/schema.js';
 import type { DeleteIndex, Target } from './delete-index.js';
-import { needed } from '../../base/json-values.js';
 import { NAME_MAPPING, type TableMetadata } from './metadata.js';
 import { parseSchema } from './schema.js';
 

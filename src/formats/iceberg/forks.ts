@@ -1,11 +1,11 @@
 /** A table that was registered in a second catalog goes on there under the same UUID, in the same folder. */
 import { DamagedError, NotFoundError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
-import { baseName } from '../../storage/location.js';
 import { numberOf, objectsIn, textOf } from '../../base/json-values.js';
+import { baseName } from '../../storage/location.js';
 import { metadataFolder } from './locations.js';
-import { readMetadataFile } from './metadata-file.js';
 import type { TableMetadata } from './metadata.js';
+import { readMetadataFile } from './metadata-file.js';
 
 const numberIn = (name: string): number => Number(/^v?(\d+)[-.].*metadata\.json(\.gz)?$/.exec(name)?.[1]);
 

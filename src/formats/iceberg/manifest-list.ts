@@ -1,6 +1,7 @@
 import { sumBy } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
 import { RefusalError } from '../../base/errors.js';
+import { needed } from '../../base/json-values.js';
 import {
   ContainerWriter,
   encodeRecord,
@@ -14,7 +15,6 @@ import {
   type RecordView,
 } from '../../codecs/avro/index.js';
 import { CONCURRENT_READS, damaged, forEachRecord, type OpenAvro } from './avro-files.js';
-import { needed } from '../../base/json-values.js';
 import { MANIFEST, MANIFEST_CONTENT, manifestListSchema, SUMMARY } from './manifest-schemas.js';
 import type { Snapshot } from './metadata.js';
 

@@ -1,8 +1,8 @@
 import { readAhead } from '../../base/concurrency.js';
+import { needed } from '../../base/json-values.js';
 import { ByteWriter, parseRecordSchema, type Container, type RecordView } from '../../codecs/avro/index.js';
 import type { ByteRange } from '../../storage/storage.js';
 import { CONCURRENT_READS, damaged, forEachRecord, type OpenAvro } from './avro-files.js';
-import { needed } from '../../base/json-values.js';
 import { holdsData, isKey, type ManifestFile, type ManifestLink } from './manifest-list.js';
 import { ENTRY, FILE, FILE_CONTENT, METRICS_SCHEMA, STATUS } from './manifest-schemas.js';
 import { specOf, type TableMetadata } from './metadata.js';

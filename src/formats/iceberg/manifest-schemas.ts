@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../../base/json.js';
+import { needed } from '../../base/json-values.js';
 import type { AvroField } from '../../codecs/avro/index.js';
 import type { PrimitiveType } from '../../table/schema.js';
-import { needed } from '../../base/json-values.js';
 import type { PartitionSpec } from './partitioning.js';
 
 // The field ids of manifests and manifest lists, and the Avro schemas that we write them with.

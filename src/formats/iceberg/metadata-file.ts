@@ -1,9 +1,9 @@
 import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { DamagedError, hasErrorCode, messageOf } from '../../base/errors.js';
 import { isJsonObject, parseExactJson, stringifyExactJson, type JsonObject } from '../../base/json.js';
+import { textsOf } from '../../base/json-values.js';
 import { LARGEST_METADATA_BYTES, tooLarge } from '../../base/limits.js';
 import type { Storage } from '../../storage/storage.js';
-import { textsOf } from '../../base/json-values.js';
 
 const isGzip = (bytes: Buffer): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
 

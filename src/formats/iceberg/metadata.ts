@@ -1,7 +1,7 @@
 import { DamagedError, messageOf, RefusalError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
-import { scalarColumns, type PrimitiveType } from '../../table/schema.js';
 import { longOf, needed, numberOf, objectOf, objectsIn, textOf, textsOf } from '../../base/json-values.js';
+import { scalarColumns, type PrimitiveType } from '../../table/schema.js';
 import type { StoredMetadata } from './metadata-store.js';
 import { parseSpec, type PartitionSpec } from './partitioning.js';
 import { parseSchema, type Schema } from './schema.js';

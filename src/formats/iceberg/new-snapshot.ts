@@ -1,13 +1,13 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { sumBy } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
-import { cachedFiles, CONCURRENT_READS } from './avro-files.js';
 import { longOf, numberOf, objectOf } from '../../base/json-values.js';
+import { cachedFiles, CONCURRENT_READS } from './avro-files.js';
 import { newMetadataLocation } from './locations.js';
 import { encodeManifestList, holdsData, liveCount, mayHoldLiveFiles, type ManifestFile } from './manifest-list.js';
 import { completed } from './manifest-reader.js';
-import type { MetadataChange, Requirement, Update } from './metadata-store.js';
 import { hasRowLineage, MAIN, type TableMetadata } from './metadata.js';
+import type { MetadataChange, Requirement, Update } from './metadata-store.js';
 
 export interface SnapshotDraft {
   readonly id: bigint;

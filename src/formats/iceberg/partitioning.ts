@@ -1,9 +1,9 @@
 import type { JsonObject } from '../../base/json.js';
+import { needed, numberOf, objectsIn, textOf } from '../../base/json-values.js';
 import { HOUR } from '../../base/units.js';
 import { asBuffer } from '../../codecs/avro/index.js';
 import type { Partition } from '../../table/files.js';
 import type { PrimitiveType, Scalar } from '../../table/schema.js';
-import { needed, numberOf, objectsIn, textOf } from '../../base/json-values.js';
 import { formatValue, isoSeconds } from './single-values.js';
 
 export interface PartitionField {

@@ -1,8 +1,8 @@
+import { objectsIn } from '../../base/json-values.js';
 import { DAY, MiB } from '../../base/units.js';
 import { CODECS, type Codec, type ParquetSettings } from '../../table/engine.js';
 import type { Action, TableSetting, TableSettings } from '../../table/table.js';
 import { derivedRefusal } from '../../table/vendors.js';
-import { objectsIn } from '../../base/json-values.js';
 import type { TableMetadata } from './metadata.js';
 
 // What a table's properties ask of us, and what they forbid.

@@ -1,8 +1,8 @@
 import { mapConcurrently } from '../../base/concurrency.js';
 import { DamagedError } from '../../base/errors.js';
+import { longOf, needed, numberOf, objectsIn, textOf } from '../../base/json-values.js';
 import type { ExpiredFile, ExpiryPlan } from '../../table/table.js';
 import { CONCURRENT_READS, freshFiles } from './avro-files.js';
-import { longOf, needed, numberOf, objectsIn, textOf } from '../../base/json-values.js';
 import { pathOf } from './locations.js';
 import type { ManifestLink } from './manifest-list.js';
 import { forEachEntry, locationOf, openManifests, sizeOf } from './manifest-reader.js';

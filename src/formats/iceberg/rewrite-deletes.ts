@@ -1,6 +1,7 @@
 import { getOrCreate, groupBy } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
-import { DredgeError } from '../../base/errors.js';
+import { DamagedError, DredgeError } from '../../base/errors.js';
+import { longOf, needed } from '../../base/json-values.js';
 import type { WrittenFile } from '../../table/files.js';
 import { without } from '../../table/positions.js';
 import type { FoldedGroup, Positions, RewrittenGroup } from '../../table/rewriting.js';
@@ -8,7 +9,6 @@ import { tupleOf } from './data-files.js';
 import { isGlobal, isShared, notIn, type DeleteEntry, type DeleteIndex } from './delete-index.js';
 import type { DeleteReader, PositionSource } from './delete-reader.js';
 import { newDeleteFormat, storeDeletes, type StoredSet } from './delete-writer.js';
-import { needed } from '../../base/json-values.js';
 import type { LiveEntry } from './manifest-reader.js';
 import type { Snapshot, TableMetadata } from './metadata.js';
 import type { PartitionTuple } from './partitioning.js';
@@ -95,6 +95,16 @@ function requireEqualitiesKept({ atBase, atHead, inputs }: Reconciling): DeleteE
 
 export const partitionOf = (metadata: TableMetadata, output: WrittenFile, inputs: readonly LiveEntry[]) =>
   output.partition ? tupleOf(metadata, output.partition) : needed(inputs[0], 'an input').partition;
+
+/** Outputs take the base's number. With a lower one old equality deletes would hit them, and with a higher one new ones miss. */
+export function requireSoundSequence({ metadata, base, atBase, inputs }: Reconciling): void {
+  if (metadata.formatVersion === 1) return;
+  const last = longOf(metadata.stored.json['last-sequence-number']) ?? 0n;
+  if (newest([...inputs, ...atBase.entries]) <= base.sequenceNumber && base.sequenceNumber <= last) return;
+  throw new DamagedError(
+    `the sequence number of snapshot ${base.id} in ${metadata.stored.location} does not fit its files or the table`,
+  );
+}
 
 /**
  * Outputs take the base's sequence number, so a later equality delete applies to them as it did to the inputs. That

@@ -1,11 +1,11 @@
 import { chunk, groupBy } from '../../base/collections.js';
 import { collect } from '../../base/concurrency.js';
+import { needed } from '../../base/json-values.js';
 import type { RowOrder } from '../../table/engine.js';
 import type { WrittenFile } from '../../table/files.js';
 import { cachedFiles } from './avro-files.js';
 import { deleteId, type DeleteEntry, type DeleteIndex } from './delete-index.js';
 import { describeSet } from './delete-writer.js';
-import { needed } from '../../base/json-values.js';
 import type { ManifestFile } from './manifest-list.js';
 import { forEachLiveEntry, openManifests, type LiveEntry } from './manifest-reader.js';
 import { ManifestWriter } from './manifest-writer.js';

@@ -11,10 +11,17 @@ import { deleteBytes, deleteSummary } from './delete-summary.js';
 import { holdsData, readManifestList, type ManifestFile } from './manifest-list.js';
 import type { LiveEntry } from './manifest-reader.js';
 import { FILE_CONTENT } from './manifest-schemas.js';
-import type { MetadataStore } from './metadata-store.js';
 import type { TableMetadata } from './metadata.js';
+import type { MetadataStore } from './metadata-store.js';
 import { newSnapshotId, stageSnapshot, type SnapshotDraft } from './new-snapshot.js';
-import { foldDeletes, partitionOf, remapDeletes, type Folding, type NewDelete } from './rewrite-deletes.js';
+import {
+  foldDeletes,
+  partitionOf,
+  remapDeletes,
+  requireSoundSequence,
+  type Folding,
+  type NewDelete,
+} from './rewrite-deletes.js';
 import { Conflict, findInputs, inputMatcher, type Group, type Holdings } from './rewrite-inputs.js';
 import { deleteJobs, outputJobs, removalJobs, type Output } from './rewrite-manifests.js';
 import { ERASES_KEY } from './timeline.js';
@@ -91,6 +98,7 @@ async function judge(attempt: Attempt, groups: readonly Group[]): Promise<(Accep
     const hadDeletes = group.inputs.some((input) => nativeOf(input).hasDeletes);
     const atBase = await (hadDeletes ? indexes.at(metadata, base) : indexes.of(metadata, []));
     const work = { ...attempt, base, atBase, atHead: attempt.deletes, inputs };
+    requireSoundSequence(work);
     if (group.isFolded) return { group, inputs, outputs: [], ...(await foldDeletes(work, group)) };
     const outputs = group.outputs.map((file): Output => ({
       file,

@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import { parseExactJson, stringifyExactJson, type Json, type JsonObject } from '../../base/json.js';
-import { isPrimitive, MEMBER_DEFAULTS, type ColumnType, type Field } from '../../table/schema.js';
 import { needed, numberOf, objectOf, objectsIn, textOf } from '../../base/json-values.js';
+import { isPrimitive, MEMBER_DEFAULTS, type ColumnType, type Field } from '../../table/schema.js';
 import { parseJsonValue } from './single-values.js';
 
 export interface Schema {

@@ -1,9 +1,9 @@
 // A table's sort orders, as far as rows can be put in them by their plain columns.
 import type { JsonObject } from '../../base/json.js';
+import { numberOf, objectsIn, textOf } from '../../base/json-values.js';
 import type { SortKey } from '../../table/engine.js';
 import { scalarColumns } from '../../table/schema.js';
 import type { TableSettings } from '../../table/table.js';
-import { numberOf, objectsIn, textOf } from '../../base/json-values.js';
 import type { TableMetadata } from './metadata.js';
 
 /** Rows that are sorted by a column are also sorted by these of it. */

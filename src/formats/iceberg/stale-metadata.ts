@@ -1,14 +1,14 @@
 /** Metadata files that have dropped out of the table's log. */
 import { mapConcurrently } from '../../base/concurrency.js';
 import { NotFoundError } from '../../base/errors.js';
+import { objectsIn, textOf } from '../../base/json-values.js';
 import { baseName, canonicalLocation, parentLocation } from '../../storage/location.js';
 import type { StoredObject } from '../../storage/storage.js';
 import type { ExpiredFile } from '../../table/table.js';
 import { loggedVersions } from './apply-change.js';
-import { objectsIn, textOf } from '../../base/json-values.js';
 import { metadataFolder } from './locations.js';
-import { readTableUuid } from './metadata-file.js';
 import type { TableMetadata } from './metadata.js';
+import { readTableUuid } from './metadata-file.js';
 
 /** `v7.metadata.json` in a file-system table, `00007-<uuid>.metadata.json` in a catalog's. */
 const NAMINGS = [/^v(\d+)(\.gz)?\.metadata\.json(\.gz)?$/, /^(\d+)-[0-9a-f-]{36}(\.gz)?\.metadata\.json(\.gz)?$/];

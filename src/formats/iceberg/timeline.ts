@@ -1,6 +1,6 @@
 /** A table's snapshots as versions, and which of them was current when. */
-import type { Version } from '../../table/table.js';
 import { longOf, numberOf, objectsIn } from '../../base/json-values.js';
+import type { Version } from '../../table/table.js';
 import { ancestry, type Snapshot, type TableMetadata } from './metadata.js';
 
 export const oldestFirst = ({ snapshots }: TableMetadata): Snapshot[] =>

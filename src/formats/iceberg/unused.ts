@@ -1,14 +1,14 @@
 /** Schemas and partition specs that nothing needs any more. */
-import { DAY } from '../../base/units.js';
 import { isJsonObject, type Json } from '../../base/json.js';
+import { longOf, numberOf, objectsIn } from '../../base/json-values.js';
+import { DAY } from '../../base/units.js';
 import type { MetadataStep } from '../../table/table.js';
 import { cachedFiles } from './avro-files.js';
-import { longOf, numberOf, objectsIn } from '../../base/json-values.js';
 import { readManifestList } from './manifest-list.js';
 import { sweepManifests } from './manifest-sweep.js';
+import { ancestry, type Snapshot, type TableMetadata } from './metadata.js';
 import { type Send, unmovedRefs } from './metadata-change.js';
 import type { Requirement, Update } from './metadata-store.js';
-import { ancestry, type Snapshot, type TableMetadata } from './metadata.js';
 import { oldestFirst } from './timeline.js';
 
 /** A write that began before the table evolved commits with the old spec, so the new one must be this old. */

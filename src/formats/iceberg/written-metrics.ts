@@ -1,3 +1,4 @@
+import { numberOf, objectsIn } from '../../base/json-values.js';
 import type { AvroRecord, AvroValue } from '../../codecs/avro/index.js';
 import { cutLowerText, cutUpperText } from '../../table/bounds.js';
 import type { RowOrder } from '../../table/engine.js';
@@ -11,7 +12,6 @@ import {
   type PrimitiveType,
   type Scalar,
 } from '../../table/schema.js';
-import { numberOf, objectsIn } from '../../base/json-values.js';
 import { FILE, PAIR_KEY, type ColumnMapId } from './manifest-schemas.js';
 import type { TableMetadata } from './metadata.js';
 import { inferredMetricsColumns } from './properties.js';

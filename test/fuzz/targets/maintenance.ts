@@ -4,12 +4,12 @@
 // does not, a commit may carry the wrong entry along, but going back to the sound version must still work.
 import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
-import { DredgeError } from '../../../src/base/errors.js';
+import { DredgeError, NotFoundError } from '../../../src/base/errors.js';
 import { DAY, MiB } from '../../../src/base/units.js';
 import { damaged as forgetCached } from '../../../src/formats/iceberg/avro-files.js';
 import { cleanOrphans, compactTable, expireTable, maintainMetadata } from '../../../src/maintenance/index.js';
-import { mutateAvro } from '../mutate-avro.js';
 import { mutateBytes, mutateJsonFile } from '../mutate.js';
+import { mutateAvro } from '../mutate-avro.js';
 import { objectsOf, ROOT, writtenTable } from '../seeds.js';
 
 const deleting = ({ clock }) => ({ clock, hold: false, allowShortRetention: true });
@@ -83,7 +83,9 @@ const maintained = (format) => () => async (random, note) => {
     // Any writer goes on from a high-water mark that is too low, unless its files give that away.
     const isMisled = /row ids went backwards/.test(left.message);
     // The reader here knows only the sound table's columns.
-    if (isRedefined || isMisled || (seen instanceof Error && left instanceof Error)) {
+    // It also opens delete files that apply to nothing, which engines pass over.
+    const isTooStrict = seen instanceof NotFoundError && /deletes\.\w+ does not exist/.test(seen.message);
+    if (isRedefined || isMisled || isTooStrict || (seen instanceof Error && left instanceof Error)) {
       const others = [...withTrashRestored(after)].filter((object) => !isLog(object));
       assert(
         (await rowsOf(new Map([...others, ...[...whole].filter(isLog)]).set(name, whole.get(name)))) === rows,
