@@ -163,6 +163,13 @@ describe('Delta', () => {
     await expect(compacting).rejects.toThrow(/novelty/);
   });
 
+  test('a property that is a vast number, and not text, does not stop a compaction', async () => {
+    const sample = await sampleTable('delta', { appends: 2 });
+    const { metaData } = actionsIn(commitPath(sample, 0)).find((action) => action.metaData);
+    write(commitPath(sample, 3), [{ metaData: { ...metaData, configuration: { count: 2 ** 53 } } }]);
+    expect((await compactTable(await sample.load(), REWRITE, sample.tools)).commits).toHaveLength(1);
+  });
+
   test('row ids are not given out again once their high-water mark is lost', async () => {
     const sample = await sampleTable('delta', { appends: 2 });
     const protocol = { minReaderVersion: 1, minWriterVersion: 7, writerFeatures: ['rowTracking', 'domainMetadata'] };

@@ -1,7 +1,7 @@
 /** What a table's protocol, metadata and domains mean for its upkeep. */
 import { createHash } from 'node:crypto';
 import { DamagedError } from '../../base/errors.js';
-import { isJsonObject, type Json } from '../../base/json.js';
+import { isJsonObject, type Json, stringifyExactJson } from '../../base/json.js';
 import { MiB } from '../../base/units.js';
 import { type Field, isPrimitive, type PrimitiveField, type ScalarColumn, scalarColumns } from '../../table/schema.js';
 import type { Action, Clustering, RewriteLayout, TableSettings } from '../../table/table.js';
@@ -39,7 +39,7 @@ export interface Definition {
 /** Equal for metadata that differs only in how far identity columns have counted, which every append moves. */
 export function metadataSignature({ id, schemaString, partitionColumns, configuration }: Metadata): string {
   const properties = Object.entries(configuration ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
-  return JSON.stringify([id, schemaString.replace(IDENTITY_MARK, ''), partitionColumns ?? [], properties]);
+  return stringifyExactJson([id, schemaString.replace(IDENTITY_MARK, ''), partitionColumns ?? [], properties]);
 }
 
 /** One key of a domain's JSON configuration. */
