@@ -105,14 +105,20 @@ describe('Iceberg', () => {
   test('a column id of 63 bits in the statistics is damage', () =>
     expect(() => decodeMetrics(Buffer.from('0202feffffffffffffffff010000000000', 'hex'))).toThrow(DamagedError));
 
-  test.each(['metadata-log', 'statistics'])('an entry of %s without its path names the metadata file', (key) => {
+  test.each([
+    { 'metadata-log': [{}] },
+    { statistics: [{}] },
+    { 'partition-specs': 0 },
+    { 'partition-specs': [{ 'spec-id': 0 }] },
+    { snapshots: [{ 'snapshot-id': 1, 'timestamp-ms': 1e18, 'manifest-list': 'list.avro' }] },
+  ])('%j is damage, and names the metadata file', (change) => {
     const json = newTableMetadata({
       location: '/t',
       fields: [{ id: 1, name: 'a', type: 'int' }],
       partitionBy: [],
       now: 0,
     });
-    const stored = { json: { ...json, [key]: [{}] }, location: 'v1.metadata.json' };
+    const stored = { json: { ...json, ...change }, location: 'v1.metadata.json' };
     expect(() => parseMetadata(stored, 't')).toThrow(/v1.metadata.json is damaged/);
   });
 });

@@ -113,6 +113,8 @@ function parseSpecs(json: JsonObject, schemas: readonly Schema[]): Map<number, P
     return undefined;
   };
   const all = json['partition-specs'] ? objectsIn(json['partition-specs']) : [{ fields: json['partition-spec'] }];
+  // Taken for unpartitioned, its manifests would be rewritten without their partition values.
+  if (!all.every(({ fields }) => Array.isArray(fields))) throw new Error('a partition spec has no list of fields');
   return new Map(all.map((spec) => parseSpec(spec, typeOf)).map((spec) => [spec.id, spec]));
 }
 
@@ -121,11 +123,13 @@ function parseSnapshot(json: JsonObject): Snapshot {
   const inline = Array.isArray(json.manifests)
     ? json.manifests.map((location) => needed(textOf(location), `a manifest of snapshot ${id}`))
     : undefined;
+  const createdAt = needed(numberOf(json['timestamp-ms']), `the timestamp of snapshot ${id}`);
+  if (Number.isNaN(new Date(createdAt).getTime())) throw new Error(`the timestamp of snapshot ${id} is no time`);
   return {
     id,
     parentId: longOf(json['parent-snapshot-id']),
     sequenceNumber: longOf(json['sequence-number']) ?? 0n,
-    createdAt: needed(numberOf(json['timestamp-ms']), `the timestamp of snapshot ${id}`),
+    createdAt,
     schemaId: numberOf(json['schema-id']),
     summary: textsOf(json.summary),
     manifests: needed(textOf(json['manifest-list']) ?? inline, `the manifest list of snapshot ${id}`),
