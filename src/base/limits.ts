@@ -5,7 +5,10 @@ import { formatBytes, MiB } from './units.js';
 export const LARGEST_METADATA_BYTES = 500 * MiB;
 
 /** The caller adds the name of the file or the server. */
-export const pastLimit = (what: string, limit: string): Error => new Error(`${what} passes the limit of ${limit}`);
+export class PastLimitError extends Error {}
+
+export const pastLimit = (what: string, limit: string): Error =>
+  new PastLimitError(`${what} passes the limit of ${limit}`);
 
 export const tooLarge = (what: string, mostBytes: number): Error => pastLimit(what, formatBytes(mostBytes));
 

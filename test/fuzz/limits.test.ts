@@ -1,9 +1,10 @@
 import { deflateRawSync, gzipSync } from 'node:zlib';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { RefusalError } from '../../src/base/errors.js';
 import { parseExactJson } from '../../src/base/json.js';
 import { readReply } from '../../src/base/limits.js';
 import { KiB, MiB } from '../../src/base/units.js';
+import { Http } from '../../src/catalogs/rest/http.js';
 import { decompressorFor } from '../../src/codecs/avro/compression.js';
 import { openContainer } from '../../src/codecs/avro/index.js';
 import { Compression, loadCompressor, MAGIC, readFooter } from '../../src/codecs/parquet/index.js';
@@ -45,6 +46,18 @@ describe('JSON', () => {
     const endless = new ReadableStream({ pull: (stream) => stream.enqueue(new Uint8Array(KiB)) });
     await expect(readReply(new Response(endless), MiB)).rejects.toThrow('its reply passes the limit of 1 MiB');
     expect(await readReply(new Response('fits'), 4)).toEqual(Buffer.from('fits'));
+  });
+
+  test("a catalog's reply past its limit is not asked for again", async () => {
+    const chunk = new Uint8Array(100 * MiB);
+    const fetch = vi.fn(async () => new Response(new ReadableStream({ pull: (stream) => stream.enqueue(chunk) })));
+    vi.stubGlobal('fetch', fetch);
+    onTestFinished(() => void vi.unstubAllGlobals());
+    const request = { url: new URL('http://127.0.0.1:1'), headers: new Headers(), timeoutMs: 1000 };
+    await expect(new Http('lake').withRetries(request)).rejects.toThrow(
+      'Catalog lake: its reply passes the limit of 500 MiB',
+    );
+    expect(fetch).toHaveBeenCalledOnce();
   });
 });
 

@@ -3,7 +3,7 @@ import { backoffMs, systemClock } from '../../base/clock.js';
 import { DredgeError, UsageError, firstOf, messageOf } from '../../base/errors.js';
 import { isJsonObject, parseExactJson, type JsonObject } from '../../base/json.js';
 import { objectOf } from '../../base/json-values.js';
-import { LARGEST_METADATA_BYTES, readReply } from '../../base/limits.js';
+import { LARGEST_METADATA_BYTES, PastLimitError, readReply } from '../../base/limits.js';
 import { SECOND } from '../../base/units.js';
 import { Secrets } from '../secrets.js';
 
@@ -122,6 +122,7 @@ export class Http {
       const text = new TextDecoder().decode(await readReply(response, LARGEST_METADATA_BYTES));
       return { status: response.status, headers: response.headers, body: jsonObjectIn(text) };
     } catch (error) {
+      if (error instanceof PastLimitError) throw new DredgeError(`${this.subject}: ${error.message}`);
       const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
       const reason = this.secrets.redact(messageOf(firstOf(cause)));
       throw new NoReplyError(`${this.subject} gave no reply at ${url.origin}: ${reason}. ${UNREACHABLE}`);
