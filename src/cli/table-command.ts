@@ -6,6 +6,7 @@ import type { Table } from '../table/table.js';
 import { type Context, withContext } from './context.js';
 import { warnOfIdleGuards } from './guard-warnings.js';
 import { type ChangeOptions, type GlobalOptions, TABLE_HELP } from './options.js';
+import { loadTypedTable } from './typed-table.js';
 
 /** Adds a command that works on one table. */
 export function tableCommand<Options extends GlobalOptions>(
@@ -16,7 +17,7 @@ export function tableCommand<Options extends GlobalOptions>(
   const command = parent.command(name).argument('<table>', TABLE_HELP);
   return command.action((address: string) => {
     const options = command.optsWithGlobals<Options>();
-    return withContext(options, async (context) => work(await context.lake.loadTable(address), context, options));
+    return withContext(options, async (context) => work(await loadTypedTable(context.lake, address), context, options));
   });
 }
 

@@ -252,6 +252,13 @@ test('compact --purge says that the old files stay, once it has replaced some', 
   expect((await run('compact', TABLE, '--purge')).stdout).not.toContain('until their versions expire');
 });
 
+test('a mistyped table is offered the name that is spelt much the same, and no other', async () => {
+  const { run } = await project({ files: { 'dredge.yaml': CATALOG } });
+  const [near, far] = await Promise.all([run('inspect', 'lake.shop.odrers'), run('inspect', 'lake.shop.users')]);
+  expect(near.stderr).toMatch(/There is no table .*odrers.*Did you mean lake.shop.orders\?/);
+  expect([far.code, far.stderr.includes('Did you mean')]).toEqual([near.code, false]);
+});
+
 describe('a slip in the policies is named', () => {
   const EXPIRE = ['expire', TABLE, '--dry-run'];
   const withPolicies = (policies) => project({ files: { 'dredge.yaml': CATALOG, ...policies } });

@@ -7,6 +7,7 @@ import { type Context, withContext } from '../context.js';
 import { type ChangeOptions, dryRunOption, examples, TABLE_HELP } from '../options.js';
 import { printWarnings } from '../output.js';
 import { muted } from '../render/text.js';
+import { loadTypedTable } from '../typed-table.js';
 import { operator } from './operator.js';
 
 type Kind = 'pause' | 'resume';
@@ -28,7 +29,7 @@ async function nameOf(context: Context, address: string, kind: Kind): Promise<{ 
   if (isGlob(address)) throw new UsageError(`${address}: name one table, or use --all`);
   const given = isPath(address) ? absoluteLocation(address, process.cwd()) : address;
   try {
-    const { name, location } = await context.lake.loadTable(given);
+    const { name, location } = await loadTypedTable(context.lake, given);
     return { name: addressesOf(context.config.catalogs, name, location).names[0] ?? name, location };
   } catch (error) {
     const isUnknown = error instanceof NotFoundError || error instanceof UsageError;

@@ -13,6 +13,7 @@ import { inWords, sumOfPrices } from '../render/price.js';
 import { tableReportLines } from '../render/reports.js';
 import { selectionWarnings } from '../render/selection.js';
 import { muted, plural } from '../render/text.js';
+import { loadTypedTable } from '../typed-table.js';
 
 interface PlanOptions extends ChangeOptions {
   readonly storagePrice?: number;
@@ -26,7 +27,7 @@ async function planOne(
   options: PlanOptions,
 ): Promise<[TableReport, number]> {
   try {
-    const table = await lake.loadTable(address);
+    const table = await loadTypedTable(lake, address);
     const flags = { 'storage-price': options.storagePrice, 'allow-short-retention': options.allowShortRetention };
     const neighbours = () => configuredTables(policies, lake, clock.now());
     const report = await planTable(
