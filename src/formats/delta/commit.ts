@@ -73,7 +73,7 @@ function addActions(
   definition: Definition,
   { added, others, now, dataChange }: Change,
 ): LogAction[] {
-  let highest = definition.assignsRowIds ? highestRowId(snapshot, others) : undefined;
+  let highest = definition.assignsRowIds && added.length > 0 ? highestRowId(snapshot, others) : undefined;
   const actions = added.map(({ file, partitionValues, clusteringProvider, deletionVector, tags }): LogAction => {
     const add: Add = {
       path: logPath(snapshot.log.tableLocation, file.location),
@@ -91,7 +91,7 @@ function addActions(
     highest += file.rowCount;
     return { add: { ...add, baseRowId, defaultRowCommitVersion: snapshot.version + 1 } };
   });
-  if (highest === undefined || added.length === 0) return actions;
+  if (highest === undefined) return actions;
   const configuration = JSON.stringify({ rowIdHighWaterMark: highest });
   return [...actions, { domainMetadata: { domain: ROW_TRACKING_DOMAIN, configuration, removed: false } }];
 }
