@@ -126,12 +126,13 @@ test('a malformed request gets a 4xx that does not quote its body', async () => 
   expect(await get('/api/v1/nothing')).toMatchObject({ status: 404, body: { error: 'No such route' } });
 });
 
-test('requests for a table that hangs are bounded, and hold up no other page', async () => {
+test('requests for tables that hang are bounded, and hold up no other page', async () => {
   const api = await bareApi();
   const loadTable = vi.fn(() => new Promise(() => {}));
   api.parts.lake = { loadTable };
-  api.governor.set('lake.slow', {});
-  const hanging = Array.from({ length: 109 }, () => api.call('getDefinition', { table: 'lake.slow' }));
+  const tables = Array.from({ length: 109 }, (_, index) => `lake.slow_${index}`);
+  for (const table of tables) api.governor.set(table, {});
+  const hanging = tables.map((table) => api.call('getDefinition', { table }));
   expect((await Promise.any(hanging)).status).toBe(429);
   expect(loadTable).toHaveBeenCalledTimes(8);
   await api.ok('getLake');
