@@ -45,6 +45,11 @@ beforeAll(async () => {
   await vi.waitFor(async () => expect(await values('dredge_data_files')).toEqual([8]), PATIENT);
   await api.finished(await api.ok('startRun'));
   await vi.waitFor(async () => expect(await values('dredge_data_files')).toEqual([2]), PATIENT);
+  // A quantile is NaN until some series has risen between two scrapes.
+  await vi.waitFor(async () => {
+    await api.ok('getLake');
+    expect(await values('sum(rate(dredge_http_request_duration_seconds_count[10m])) > 0')).toHaveLength(1);
+  }, PATIENT);
 });
 afterAll(() => Promise.all([prometheus?.stop(), lake?.close()]));
 
