@@ -4,6 +4,7 @@
  */
 import { createHash } from 'node:crypto';
 import { sumBy } from '../../base/collections.js';
+import { hexDigestOf } from '../../base/digest.js';
 import { baseName, canonicalLocation, parentLocation } from '../../storage/location.js';
 import type { Storage } from '../../storage/storage.js';
 import type { Delegable } from '../../table/delegate.js';
@@ -50,7 +51,6 @@ const REFUSALS = {
   'remove-orphans': CLEANER,
 };
 
-const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 32);
 const nativeOf = (file: DataFile): NativeFile => file.native as NativeFile;
 const isDeletes = ({ folder }: FolderFiles): boolean => folder?.kind === 'delete_delta';
 const bytesOf = (all: readonly FolderFiles[]): number =>
@@ -124,7 +124,7 @@ export async function openHiveTable(options: HiveTableOptions): Promise<Table> {
     ...withoutChanges(name, (action) => REFUSALS[action]),
     format: 'hive',
     name,
-    uuid: digest(canonicalLocation(location)),
+    uuid: hexDigestOf(canonicalLocation(location)),
     location,
     storage,
     properties,

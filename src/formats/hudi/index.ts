@@ -6,8 +6,8 @@
  * - `slices`, `snapshot`: the files that the timeline makes live
  * - `delegation`, `cleaning`: what an engine is to be asked for
  */
-import { createHash } from 'node:crypto';
 import { getOrCreate, sumBy } from '../../base/collections.js';
+import { hexDigestOf } from '../../base/digest.js';
 import { baseName, canonicalLocation } from '../../storage/location.js';
 import type { Storage } from '../../storage/storage.js';
 import type { DataFile } from '../../table/files.js';
@@ -37,8 +37,6 @@ const REFUSALS = {
 
 /** Files with one origin count as one towards min-files. */
 const UNMERGEABLE = { orderTag: undefined, targetBytes: Number.MAX_SAFE_INTEGER, runId: 'indexed' };
-
-const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 32);
 
 async function* liveSlices(snapshot: Snapshot): AsyncGenerator<DataFile> {
   const { timeline } = snapshot;
@@ -105,7 +103,7 @@ export async function openHudiTable(options: HudiTableOptions): Promise<Table> {
     format: 'hudi',
     name,
     // Hudi gives a table no id.
-    uuid: digest(
+    uuid: hexDigestOf(
       [canonicalLocation(location), properties['hoodie.table.name'], properties['hoodie.table.type']].join(),
     ),
     location,
@@ -134,5 +132,5 @@ export async function openHudiTable(options: HudiTableOptions): Promise<Table> {
 export async function hudiStamp(storage: Storage, location: string): Promise<string> {
   const { objects } = await storage.listFolder((await readConfig(storage, location)).timelineFolder);
   const names = objects.map((object) => baseName(object.location));
-  return `hudi:${digest(names.sort().join())}`;
+  return `hudi:${hexDigestOf(names.sort().join())}`;
 }

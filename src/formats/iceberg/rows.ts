@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { groupBy } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
+import { hexDigestOf } from '../../base/digest.js';
 import { DredgeError, RefusalError } from '../../base/errors.js';
 import { stringifyExactJson } from '../../base/json.js';
 import type { Fill, RowAdjustments } from '../../table/engine.js';
@@ -33,8 +33,6 @@ const lineageField = (id: number, name: string): Field => ({
 const ROW_ID = lineageField(2147483540, '_row_id');
 const LAST_UPDATED = lineageField(2147483539, '_last_updated_sequence_number');
 
-export const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 32);
-
 const layouts = new WeakMap<TableMetadata, RewriteLayout>();
 
 /** Every group asks for it several times. */
@@ -50,7 +48,7 @@ function layoutOf(metadata: TableMetadata): RewriteLayout {
   const lineage = hasRowLineage(metadata) ? [ROW_ID, LAST_UPDATED] : [];
   const shape = [schema.json.fields, properties[NAME_MAPPING] ?? null, ...lineage.map(({ id }) => id)];
   return {
-    id: digest(stringifyExactJson(shape)),
+    id: hexDigestOf(stringifyExactJson(shape)),
     schema: { fields: [...schema.fields, ...lineage], matchBy: 'id' },
     parquet: { ...parquetSettings(properties), ...(blooms.size > 0 && { blooms }) },
     takesPositionDeletes: formatVersion > 1,

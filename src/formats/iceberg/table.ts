@@ -1,5 +1,6 @@
 import { systemClock, type Clock } from '../../base/clock.js';
 import { sumBy } from '../../base/collections.js';
+import { hexDigestOf } from '../../base/digest.js';
 import { RefusalError } from '../../base/errors.js';
 import { canonicalLocation } from '../../storage/location.js';
 import type { ParquetRecords } from '../../table/parquet-records.js';
@@ -22,7 +23,7 @@ import { refusalOf, tableSettings } from './properties.js';
 import { pruningOf } from './pruning.js';
 import { recordedStats } from './recorded-metrics.js';
 import { COMMIT_ID_KEY, commitRewrite, type CommitContext } from './rewrite.js';
-import { digest, rewriteLayout, Rows } from './rows.js';
+import { rewriteLayout, Rows } from './rows.js';
 import { sortOrderSetting } from './sort-order.js';
 import { currentPartitioning } from './transforms.js';
 
@@ -71,7 +72,7 @@ function tableAt(name: string, context: CommitContext, metadata: TableMetadata):
     format: 'iceberg',
     name,
     // Early version 1 tables have none.
-    uuid: metadata.uuid ?? digest(canonicalLocation(location)),
+    uuid: metadata.uuid ?? hexDigestOf(canonicalLocation(location)),
     location,
     otherFolders: configuredFolders(metadata),
     storage,

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import type { Clock } from '../../base/clock.js';
 import { getOrCreate } from '../../base/collections.js';
 import { mapConcurrently } from '../../base/concurrency.js';
+import { hexDigestOf } from '../../base/digest.js';
 import { messageOf } from '../../base/errors.js';
 import { HOUR } from '../../base/units.js';
 import type { CommitOutcome, Positions, RewrittenGroup, Table } from '../../table/table.js';
@@ -40,7 +40,7 @@ const yielded = (record: RewriteRecord, reason: string): GroupResult => ({
 /** Follows from the records alone, so that a rerun after a crash knows which commit to look for. */
 function commitIdOf(records: readonly RewriteRecord[]): string {
   const names = records.flatMap(({ task, outputs }) => [task.id, ...outputs.map(({ location }) => location)]);
-  return createHash('sha256').update(names.sort().join('\n')).digest('hex').slice(0, 32);
+  return hexDigestOf(names.sort().join('\n'));
 }
 
 async function missingOutput(table: Table, { outputs }: RewriteRecord): Promise<string | undefined> {

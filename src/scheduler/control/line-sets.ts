@@ -1,12 +1,11 @@
 /** Where the state keeps its directives: outside the embedded database, which only one process can open. */
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { hexDigestOf } from '../../base/digest.js';
 import { hasErrorCode } from '../../base/errors.js';
 import type { Sql, StatePart } from '../state/sql.js';
 import type { LineSet } from './directives.js';
-
-export const digestOf = (line: string): string => createHash('sha256').update(line).digest('hex').slice(0, 32);
 
 const ifMissing =
   <T>(fallback: T) =>
@@ -18,7 +17,7 @@ const ifMissing =
 /** A file for each line, named after it, and on the disk before `add` returns. */
 export function folderLines(stateFolder: string): LineSet {
   const folder = join(stateFolder, 'directives');
-  const fileOf = (line: string) => join(folder, `${digestOf(line)}.json`);
+  const fileOf = (line: string) => join(folder, `${hexDigestOf(line)}.json`);
   let known = new Map<string, string>();
   return {
     async read() {
@@ -58,10 +57,10 @@ export const sqlLines = (sql: Sql): LineSet => ({
   async add(lines) {
     await sql.query(
       'INSERT INTO dredge.directive SELECT * FROM unnest($1::text[], $2::text[]) ON CONFLICT DO NOTHING',
-      [lines.map(digestOf), lines],
+      [lines.map(hexDigestOf), lines],
     );
   },
   async remove(lines) {
-    await sql.query('DELETE FROM dredge.directive WHERE digest = ANY($1::text[])', [lines.map(digestOf)]);
+    await sql.query('DELETE FROM dredge.directive WHERE digest = ANY($1::text[])', [lines.map(hexDigestOf)]);
   },
 });

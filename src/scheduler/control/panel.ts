@@ -1,3 +1,4 @@
+import { hexDigestOf } from '../../base/digest.js';
 import { DAY, HOUR, SECOND } from '../../base/units.js';
 import type { Dispatcher } from '../dispatcher.js';
 import type { ActionLog } from '../history/actions.js';
@@ -8,7 +9,6 @@ import { repeat } from '../repeat.js';
 import type { Controls } from '../roles.js';
 import type { ActionEntry, Page, RunQuery, RunSummary } from '../views.js';
 import type { Directive, NewDirective } from './directives.js';
-import { digestOf } from './line-sets.js';
 
 const ACTIONS_KEEP_MS = 366 * DAY;
 /** Marks a cursor that is a position among the runs under way. */
@@ -116,7 +116,7 @@ export class ControlPanel implements Controls {
       if (this.seen.has(line)) continue;
       const { kind: action, table, run: detail, at, by, byCommand } = directive;
       const entry = { at: new Date(at).toISOString(), by, action, table, detail };
-      if (!byCommand || (await this.log.add(entry, digestOf(line)))) await onDirective(directive);
+      if (!byCommand || (await this.log.add(entry, hexDigestOf(line)))) await onDirective(directive);
       this.seen.add(line);
     }
     if (this.seen.size > byLine.size) this.seen = new Set(byLine.keys());

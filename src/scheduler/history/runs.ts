@@ -53,9 +53,6 @@ const ADD = `
     files_removed = old.files_removed + excluded.files_removed,
     rewritten_bytes = old.rewritten_bytes + excluded.rewritten_bytes, freed_bytes = old.freed_bytes + excluded.freed_bytes`;
 
-/** A name can be longer than an index takes, or hold what `text` cannot. */
-const hashOf = digestOf;
-
 /** A run under way, as a successor needs it. */
 export interface OpenRun {
   readonly run: RunSummary;
@@ -75,7 +72,8 @@ export class History {
     const rows = entries.map(({ run, report }, position) => ({
       position,
       id: run.id,
-      table_hash: hashOf(run.table),
+      // A name can be longer than an index takes, or hold what `text` cannot.
+      table_hash: digestOf(run.table),
       outcome: run.outcome,
       is_routine: run.outcome === 'idle' && run.trigger !== 'request',
       ended_at: Date.parse(run.endedAt ?? run.queuedAt),
@@ -102,7 +100,7 @@ export class History {
   async page({ table, outcome, routine, limit, cursor }: Omit<RunQuery, 'status'>): Promise<Page<RunSummary>> {
     const values: unknown[] = [seqOf(cursor), limit + 1];
     const conditions = ['seq < $1', ...(routine === false ? ['NOT is_routine'] : [])];
-    if (table !== undefined) conditions.push(`table_hash = $${values.push(hashOf(table))}`);
+    if (table !== undefined) conditions.push(`table_hash = $${values.push(digestOf(table))}`);
     // The embedded database keeps no statistics, and must not take the outcome's index over the table's.
     if (outcome) conditions.push(`outcome${table === undefined ? '' : ` || ''`} = $${values.push(outcome)}`);
     const text = `SELECT seq, body FROM dredge.run WHERE ${conditions.join(' AND ')} ORDER BY seq DESC LIMIT $2`;
